@@ -6,6 +6,7 @@ from functools import partial
 
 from verifier.errors import NodeError
 from verifier.fleet.fleet import Visit
+from verifier.fleet.freshness import ask_afresh
 from verifier.fleet.keys import node_key
 from verifier.link.host import Host, RefusedError
 from verifier.link.protocol import Status
@@ -41,14 +42,7 @@ async def measure(host: Host, keys: RomKeys, span: range, nonce: bytes) -> tuple
         reply = await host.measure(request.encode(keys), len(span))
         return reply, Evidence(keys, request, reply)
 
-    milliseconds = time.time_ns() // 1_000_000
-    try:
-        return await ask(milliseconds)
-    except RefusedError as error:
-        counter = counter_above(error.payload, milliseconds)
-        if error.status != Status.OLD_SEQUENCE or counter is None:
-            raise
-    return await ask(counter)
+    return await ask_afresh(ask, time.time_ns() // 1_000_000, counter_above)
 
 
 def rom_keys(vault: Vault, node: str, expected: Expectation) -> RomKeys:

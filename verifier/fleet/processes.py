@@ -2,11 +2,12 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from verifier.errors import NodeError
 from verifier.fleet.fleet import Visit
+from verifier.fleet.freshness import ask_afresh
 from verifier.fleet.keys import node_key
 from verifier.image.process import Program
 from verifier.link.host import Host, RefusedError
@@ -59,20 +60,14 @@ async def _reference(database: Database, digest: str) -> _Reference:
     return reference
 
 
-def _milliseconds() -> int:
-    return time.time_ns() // 1_000_000
+async def _ask(
+    host: Host, keys: AttesterKeys, expected: Expectation, span: range, nonce: bytes
+) -> tuple[Request, bytes]:
+    async def ask(timestamp: int) -> tuple[Request, bytes]:
+        request = Request(timestamp, expected.name, span, expected.mac, nonce)
+        return request, await host.process(request.encode(keys), len(span))
 
-
-async def _ask(host: Host, keys: AttesterKeys, request: Request) -> tuple[Request, bytes]:
-    """If the node's clock disagrees with ours, asks once more, by that clock."""
-    try:
-        return request, await host.process(request.encode(keys), len(request.span))
-    except RefusedError as error:
-        timestamp = time_after(error.payload, _milliseconds())
-        if error.status != Status.OLD_SEQUENCE or timestamp is None:
-            raise
-    request = replace(request, timestamp=timestamp)
-    return request, await host.process(request.encode(keys), len(request.span))
+    return await ask_afresh(ask, time.time_ns() // 1_000_000, time_after)
 
 
 async def challenge(
@@ -83,9 +78,8 @@ async def challenge(
     finding = partial(Finding, processes.part(expected.name), nonce, expectation=expected)
     for span, memory in reference.runs:
         place = f"{span.start:#x}..{span.stop:#x}"
-        request = Request(_milliseconds(), expected.name, span, expected.mac, nonce)
         try:
-            request, reply = await _ask(host, keys, request)
+            request, reply = await _ask(host, keys, expected, span, nonce)
         except RefusedError as error:
             if error.status == Status.BAD_RANGE:
                 return finding(None, Reason.WRONG_EVIDENCE, f"the process lacks some of {place}")
