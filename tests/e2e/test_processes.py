@@ -26,10 +26,12 @@ from tests.support.hydra import (
     spinner,
     starter,
 )
+from tests.support.relay import Relay
 from tests.support.waiting import eventually
 from verifier.crypto.keys import NodeKey
 from verifier.crypto.process_macs import MACS
 from verifier.image.process import EXECUTABLE, MAX_FILE_SIZE, MAX_PROCESSES
+from verifier.link.protocol import REPLY_FLAG, Status
 from verifier.server import serving
 from verifier.store import history
 from verifier.store.models import ProgramRow
@@ -70,6 +72,39 @@ def test_a_process_is_trusted_only_with_the_registered_file(client, http, start)
     client.remove_process("h", "shorter")
     assert state(client.node("h")) == TRUSTED
     assert state(client.add_process("h", "app", CHANGED)) == ("unknown", "not-attested")
+
+
+@on_both
+def test_a_process_that_lacks_some_of_the_range_is_judged_only_by_evidence(client, start):
+    larger = spinner(bytes(0x2000))
+    moved = elf((0x50000, EXECUTABLE, SPIN), entry=0x50000)
+    client.add_node("h", start({"smaller": spinner(), "moved": moved}), KEY, "hydra")
+    for name, wanted in (("moved", NO_EVIDENCE), ("smaller", WRONG)):
+        client.add_process("h", name, larger)
+        result = client.attest_process("h", name, token=True)
+        assert bool(result["token"]) == bool(result["evidence"]) == (wanted == WRONG)
+        assert state(result) == state(client.node("h")) == wanted
+        assert "0x10000..0x13000" in result["detail"]
+
+
+@on_host
+@pytest.mark.parametrize("refusals", [1, 2])
+def test_a_refusal_of_the_range_ends_trust_and_gets_no_token(client, start, refusals):
+    def refuse(frame):
+        return replace(frame, code=REPLY_FLAG | Status.BAD_RANGE, payload=b"").encode()
+
+    with contextlib.closing(Relay(start({"app": APP}))) as relay:
+        client.add_node("h", relay.link, KEY, "hydra")
+        client.add_process("h", "app", APP)
+        assert state(client.attest_process("h", "app")) == TRUSTED
+        left = [refuse] * refusals
+        relay.from_node = lambda frame: (
+            left.pop()(frame) if left and frame.code == REPLY_FLAG | Status.OK else frame.encode()
+        )
+        result = client.attest_process("h", "app", token=True)
+        assert (result["token"], result["evidence"]) == (None, None)
+        assert state(result) == state(client.node("h")) == NO_EVIDENCE
+        assert state(client.attest_process("h", "app")) == TRUSTED
 
 
 @on_both

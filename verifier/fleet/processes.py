@@ -63,11 +63,19 @@ async def _reference(database: Database, digest: str) -> _Reference:
 async def _ask(
     host: Host, keys: AttesterKeys, expected: Expectation, span: range, nonce: bytes
 ) -> tuple[Request, bytes]:
+    """A claim to lack some of the range is no evidence, so then asks about its first byte alone.
+    That answer covers the process's layout too."""
+
     async def ask(timestamp: int) -> tuple[Request, bytes]:
         request = Request(timestamp, expected.name, span, expected.mac, nonce)
         return request, await host.process(request.encode(keys), len(span))
 
-    return await ask_afresh(ask, time.time_ns() // 1_000_000, time_after)
+    try:
+        return await ask_afresh(ask, time.time_ns() // 1_000_000, time_after)
+    except RefusedError as error:
+        if error.status != Status.BAD_RANGE or len(span) == 1:
+            raise
+    return await _ask(host, keys, expected, span[:1], nonce)
 
 
 async def challenge(
@@ -78,18 +86,22 @@ async def challenge(
     finding = partial(Finding, processes.part(expected.name), nonce, expectation=expected)
     for span, memory in reference.runs:
         place = f"{span.start:#x}..{span.stop:#x}"
+        lacking = None, Reason.NO_EVIDENCE, f"the node says the process lacks some of {place}"
         try:
             request, reply = await _ask(host, keys, expected, span, nonce)
         except RefusedError as error:
             if error.status == Status.BAD_RANGE:
-                return finding(None, Reason.WRONG_EVIDENCE, f"the process lacks some of {place}")
+                return finding(*lacking)
             return finding(None, Reason.NO_EVIDENCE, _REFUSALS.get(error.status, str(error)))
         except NodeError as error:
             return finding(None, Reason.UNREACHABLE, str(error))
         evidence += reply
-        if not await asyncio.to_thread(proves, keys, request, reply, reference.load_digest, memory):
+        asked = memory[: len(request.span)]
+        if not await asyncio.to_thread(proves, keys, request, reply, reference.load_digest, asked):
             detail = f"it differs in {place}, or in its layout or initial data"
             return finding(evidence, Reason.WRONG_EVIDENCE, detail)
+        if request.span != span:
+            return finding(*lacking)
     return finding(evidence, Reason.CORRECT_EVIDENCE)
 
 
