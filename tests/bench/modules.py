@@ -1,5 +1,6 @@
 """Table 2 of the Sancus paper, and its sensor example, in cycles on the RTL."""
 
+import math
 import random
 import struct
 from pathlib import Path
@@ -22,6 +23,8 @@ PAPER = {
     "first_request": 28_420,
     "later_request": 6_341,
 }
+PLOT_SIZES = (16, 32, 64, 128, *SIZES, 2048, 4096)
+MARKS_PER_DOUBLING = 6
 DATA_SIZE = 64
 SENSOR = 1234
 
@@ -125,7 +128,9 @@ def measure():
     figures = {}
     for suite, profile in SUITES.items():
         with SimulatedNode(profile=profile, key=KEY) as node:
-            figures[suite] = measure_suite(node)
+            key = programs.provider_key(node, 1)
+            curve = {str(size): instructions(node, key, size)["seal"] for size in PLOT_SIZES}
+            figures[suite] = measure_suite(node) | {"seal_by_size": curve}
     return figures
 
 
@@ -145,3 +150,16 @@ def describe(figures):
             yield f"  {label:<30}{cycles:>8,}{paper:>9,}  x{cycles / paper:.3f}"
         yield f"  {'later request, authenticated':<30}{ours['later_authenticated_request']:>8,}"
         yield f"  of the first request, {ours['verify_calls']:,} are its two verify instructions"
+    yield ""
+    yield from plot(figures)
+
+
+def plot(figures):
+    yield f"Cycles a byte of seal, by bytes of data ({MARKS_PER_DOUBLING} marks for each doubling)"
+    curves = {suite: ours["seal_by_size"] for suite, ours in figures.items()}
+    curves["paper"] = dict(zip(SIZES, PAPER["seal"], strict=True))
+    for name, curve in curves.items():
+        for row, (size, cycles) in enumerate(curve.items()):
+            per_byte = cycles / int(size)
+            bar = "#" * round(MARKS_PER_DOUBLING * math.log2(per_byte))
+            yield f"{'' if row else name:<8}{size:>5} |{bar} {per_byte:.1f}"
