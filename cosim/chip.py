@@ -2,9 +2,10 @@
 
 from cosim.errors import SimulationError
 
-PROFILES = {"core": 0, "sancus": 1, "standard": 2}
+PROFILES = {"core": 0, "sancus": 1, "standard": 2, "encrypted": 3}
 DEFAULT_PROFILE = "standard"
 KEY_SIZE = 16
+CODE_KEY_SIZE = 10
 DEFAULT_SLOTS = 4
 MAX_SLOTS = 8
 
@@ -17,7 +18,7 @@ RESET_VECTOR = 0xFFFE
 MEMORIES = {"u_ram": RAM, "u_nv_data": NV_DATA, "u_program": PROGRAM}
 
 
-ROM_PROFILES = ("standard",)  # those with the attestation ROM
+ROM_PROFILES = ("standard", "encrypted")  # those with the attestation ROM
 DEFAULT_ROM_OPTION = "private-stack"
 ROM_OPTIONS = (DEFAULT_ROM_OPTION, "erase", "double-hmac")
 

@@ -80,6 +80,9 @@ class SimulatedNode:
         self._serving = False
         try:
             self._process.ask("drive", "node_key_i", int.from_bytes(key, "little"))
+            if profile == "encrypted":
+                code_key = int.from_bytes(rom_contents.code_key(key), "little")
+                self._process.ask("drive", "code_key_i", code_key)
             self._process.ask("set_profile", profile)
             for address, data in built_in:
                 self._process.ask("write", address, data)

@@ -4,7 +4,7 @@ import hmac
 from pathlib import Path
 
 from cosim.cache import shipped_folder
-from cosim.chip import CHECKPOINT_KEY, DEFAULT_ROM_OPTION, ROM, ROM_OPTIONS
+from cosim.chip import CHECKPOINT_KEY, CODE_KEY_SIZE, DEFAULT_ROM_OPTION, ROM, ROM_OPTIONS
 from cosim.errors import SimulationError
 
 KEY_PURPOSES = (b"semo rom", b"semo rom-request")
@@ -35,3 +35,7 @@ def keys(node_key: bytes) -> bytes:
 
 def checkpoint_key(node_key: bytes) -> bytes:
     return hmac.digest(node_key, b"semo checkpoint", "sha256")[: len(CHECKPOINT_KEY)]
+
+
+def code_key(node_key: bytes) -> bytes:
+    return hmac.digest(node_key, b"semo code", "sha256")[:CODE_KEY_SIZE]

@@ -29,6 +29,7 @@ class Profile:
     has_rom: bool = False  # which attests its firmware
     has_checkpoints: bool = False
     has_processes: bool = False  # it is no chip of ours, but runs HYDRA's attester on seL4
+    is_encrypted: bool = False  # its program memory holds ciphertext
 
     @property
     def regions(self) -> list[tuple[str, range]]:
@@ -43,5 +44,6 @@ PROFILES = {
     "core": Profile(RAM, None),
     "sancus": Profile(RAM, suites.spongent_mac),
     "standard": Profile(RAM, suites.ascon_mac, has_rom=True, has_checkpoints=True),
+    "encrypted": Profile(RAM, None, has_rom=True, is_encrypted=True),
     "hydra": Profile(range(0), None, has_processes=True),
 }

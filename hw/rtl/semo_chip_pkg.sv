@@ -3,9 +3,10 @@
 package semo_chip_pkg;
 
   typedef enum logic [1:0] {
-    ProfileCore     = 0,
-    ProfileSancus   = 1,
-    ProfileStandard = 2
+    ProfileCore      = 0,
+    ProfileSancus    = 1,
+    ProfileStandard  = 2,
+    ProfileEncrypted = 3
   } profile_e;
 
   // Memories. Ends are exclusive; peripherals lie below RAM.
@@ -37,6 +38,12 @@ package semo_chip_pkg;
   localparam int TamperFreeEnd = 'hA500;
   localparam int CheckpointKeyStart = 'hA400;
   localparam int CheckpointKeyEnd = 'hA410;
+
+  // An encrypted image's IV takes the place of vectors 10 to 14. Two of its bits give the scheme.
+  localparam int ImageIvStart = 'hFFF4;
+  localparam int ImageIvEnd = 'hFFFE;
+  localparam int IvHasPcBit = 0;
+  localparam int IvInCodeBit = 1;
 
   // Each peripheral is one aligned block of this many bytes.
   localparam int BlockSize = 16;

@@ -26,6 +26,10 @@ peripherals/semo_dma.sv
 peripherals/semo_peripherals.sv
 crypto/semo_aes_pkg.sv
 peripherals/semo_aes.sv
+decryption/semo_decryption_pkg.sv
+decryption/semo_trivium.sv
+decryption/semo_block_cache.sv
+decryption/semo_decryption.sv
 soc/semo_memory.sv
 soc/semo_tamper_free.sv
 monitor/semo_monitor.sv

@@ -55,7 +55,9 @@ def test_the_linker_script_has_the_chips_memories_and_vectors():
         "IO": range(CHIP["RAM_START"]),
     }
     numbers = {int(n) for n in re.findall(r"ORIGIN\(VECTORS\) \+ 2 \* (\d+)", script)}
-    assert numbers == set(with_prefix(CHIP, "VECTOR_").values())
+    assert numbers == set(with_prefix(CHIP, "VECTOR_").values()) | {
+        (CHIP["IMAGE_IV_START"] - vectors.start) // 2
+    }
 
 
 def test_python_has_the_chips_memories_and_profiles():

@@ -35,6 +35,12 @@
 #define CHECKPOINT_KEY_START 0xA400
 #define CHECKPOINT_KEY_END 0xA410
 
+/* Profile encrypted: the image's IV, and the two of its bits that give the IV scheme */
+#define IMAGE_IV_START 0xFFF4
+#define IMAGE_IV_END 0xFFFE
+#define IV_HAS_PC 0x01
+#define IV_IN_CODE 0x02
+
 #define GPIO_IN SEMO_REGISTER(0x0020)
 #define GPIO_OUT SEMO_REGISTER(0x0022)
 #define GPIO_DIR SEMO_REGISTER(0x0024)

@@ -12,6 +12,9 @@ module semo_cpu
 
     output bus_req_t        bus_o,
     input  logic     [15:0] rdata_i,
+    output flow_t           flow_o,
+    output logic            waits_o,  // fetches as soon as the fetch stage is ready
+    input  fetch_t          fetch_i,
 
     input  logic    irq_i,
     input  vector_e vector_i,
@@ -153,13 +156,14 @@ module semo_cpu
 
   // An index counts from a register, from its own address (symbolic) or from zero (absolute).
   // That base is put into last_addr_q while the index is read.
-  logic [15:0] base, indexed, stepped, pushed;
+  logic [15:0] base, indexed, stepped, pushed, return_addr;
   logic stores, advance;
 
   assign base = step == ReadIndex ? (inst.src == Sr ? '0 : a) : (inst.dst == Sr ? '0 : b);
   assign indexed = rdata_i + last_addr_q;
   assign stepped = a + (inst.is_byte && a_reg > Sp ? 16'd1 : 16'd2);
   assign pushed = sp - 16'd2;
+  assign return_addr = pc_q + 16'({fetch_i.return_gap, 1'b0});
   assign stores = !(inst.op inside {Cmp, Bit});
 
   // The address. It is the PC wherever a step may fetch or advance.
@@ -196,13 +200,15 @@ module semo_cpu
     write = 1'b0;
     target = a_reg;
     value = stepped;
+    flow_o = '{resumes: state_q == PopPc, default: 1'b0};
 
     unique case (step)
-      Fetch: fetch = 1'b1;
+      Fetch: fetch = fetch_i.ready;
       Sleep: state_d = Decode;
       Branch:
       if (jump_taken(word[12:10], status_q.v, status_q.n, status_q.z, status_q.c)) begin
         pc_d = pc_q + {{5{word[9]}}, word[9:0], 1'b0};
+        flow_o.jumps = 1'b1;
       end
       ReadIndex: begin
         advance = 1'b1;
@@ -215,13 +221,14 @@ module semo_cpu
       ReadIndirect: begin
         {bus_o.access, bus_o.is_byte} = {Read, inst.is_byte};
         write = inst.src_mode == Increment;
+        flow_o.reads_code = write && inst.src == Pc;
         state_d = Operate;
       end
       Operate:
       if (inst.kind inside {Push, Call}) begin
         {bus_o.access, bus_o.is_byte, bus_o.wdata} = {Write, inst.is_byte, src};
         {write, target, value} = {1'b1, Sp, pushed};
-        if (inst.kind == Call) {bus_o.wdata, pc_d} = {pc_q, src};
+        if (inst.kind == Call) {bus_o.wdata, pc_d, flow_o.jumps} = {return_addr, src, 1'b1};
         else if (inst.src == Sp && inst.src_mode == Direct) bus_o.wdata = pushed;
       end else if (inst.dst_in_memory) begin
         advance = 1'b1;
@@ -233,7 +240,8 @@ module semo_cpu
         write = stores && !(inst.kind == InPlace && inst.src_is_constant);
         {target, value} = {inst.dst, result};
         status_d = result_status;
-        fetch = !(write && target == Pc);
+        flow_o.jumps = write && target == Pc;
+        fetch = !flow_o.jumps;
       end
       AddressTarget: begin
         {bus_o.access, bus_o.is_byte} = {Write, inst.is_byte};
@@ -249,13 +257,14 @@ module semo_cpu
       end
       PushPc, PushStatus: begin
         bus_o.access = Write;
-        bus_o.wdata = step == PushPc ? inst_addr_q : 16'(status_q);
+        bus_o.wdata = step == PushPc ? inst_addr_q : {fetch_i.offset, status_q};
         {write, target, value} = {1'b1, Sp, pushed};
         state_d = step == PushPc ? PushStatus : ReadVector;
       end
       ReadVector: begin
         bus_o.access = Read;
         status_d = '0;
+        flow_o.jumps = 1'b1;
         state_d = LoadPc;
       end
       PopStatus, PopPc: begin
@@ -279,6 +288,7 @@ module semo_cpu
       bus_o.access = fetch ? Execute : Read;
       bus_o.is_byte = 1'b0;
       pc_d = pc_q + 16'd2;
+      {flow_o.fetches, flow_o.reads_code} = {fetch, 1'b1};
     end
     if (fetch) state_d = Decode;
     if (write && target == Pc) pc_d = value;
@@ -306,6 +316,7 @@ module semo_cpu
   assign dma_grant_o = preempted_o ? !take_irq : state_q inside {DmaRead, DmaWrite};
   assign illegal_o = starts_o && inst.kind == Illegal;
   assign asleep_o = decoding && !preempted_o && status_q.cpu_off;
+  assign waits_o = state_q == Fetch;
   assign gie_o = status_q.gie;
   assign ext_start_o = step == StartExtension;
   assign ext_opcode_o = word;

@@ -19,6 +19,25 @@ package semo_isa_pkg;
     logic       c;
   } status_t;
 
+  localparam logic [15:0] Nop = 'h4303;
+
+  // How many words an instruction is into its block. An interrupt stacks it above the status.
+  typedef logic [15-$bits(status_t):0] offset_t;
+
+  // From the CPU to its fetch stage, which does something only where code is encrypted, and back
+  typedef struct packed {
+    logic fetches;     // reads an instruction's first word, at the PC
+    logic reads_code;  // that, or an extension word
+    logic jumps;       // the next fetch is of a block's first word
+    logic resumes;     // it is at the offset that comes from the stack in this cycle
+  } flow_t;
+
+  typedef struct packed {
+    logic       ready;
+    logic [2:0] return_gap;  // the words of an IV, between a call and where it returns to
+    offset_t    offset;
+  } fetch_t;
+
   // Values are the opcode fields of the one-operand and two-operand formats.
   typedef enum logic [3:0] {
     Rrc, Swpb, Rra, Sxt,

@@ -2,11 +2,12 @@
 module semo_soc
   import semo_chip_pkg::*;
   import semo_bus_pkg::*;
+  import semo_isa_pkg::flow_t, semo_isa_pkg::fetch_t;
 #(
     parameter profile_e Profile          = ProfileStandard,
     parameter int       Slots            = 4,                // 1 to 8
     parameter int       UartClocksPerBit = 1,
-    parameter bit       HasRom           = Profile == ProfileStandard,
+    parameter bit       HasRom           = Profile inside {ProfileStandard, ProfileEncrypted},
     parameter bit       HasCheckpoints   = Profile == ProfileStandard
 ) (
     input logic         clk_i,
@@ -27,7 +28,10 @@ module semo_soc
     output logic watchdog_o,
     output logic halted_o,     // asleep with interrupts off
     output logic uart_busy_o,
-    output logic idle_o        // nothing will happen until a pin changes
+    output logic idle_o,       // nothing will happen until a pin changes
+
+    // Only profile encrypted needs it, and that has no use for the node key.
+    input logic [79:0] code_key_i = '0
 );
 
   logic [15:1] wipe_addr;
@@ -43,6 +47,11 @@ module semo_soc
   logic irq, dma_request, dma_grant, preemptible, starts, preempted, asleep, gie;
   logic timer_busy, watchdog_busy;
   vector_e vector;
+  flow_t flow;
+  fetch_t fetch;
+  bus_req_t fetch_bus;
+  logic [15:0] cpu_rdata;
+  logic waits, fetch_denied;
   logic ext_start, ext_done, ext_jump;
   logic [3:0] ext_reg;
   logic [15:0] ext_opcode, ext_pc, ext_value, ext_result;
@@ -62,7 +71,10 @@ module semo_soc
       .rst_i        (wiping_o),
       .wipe_i       (wipe_addr[4:1]),
       .bus_o        (cpu_bus),
-      .rdata_i      (rdata),
+      .rdata_i      (cpu_rdata),
+      .flow_o       (flow),
+      .waits_o      (waits),
+      .fetch_i      (fetch),
       .irq_i        (irq),
       .vector_i     (vector),
       .dma_request_i(dma_request),
@@ -83,7 +95,40 @@ module semo_soc
       .ext_result_i (ext_result)
   );
 
-  assign master_bus = dma_grant ? dma_bus : cpu_bus;
+  if (Profile == ProfileEncrypted) begin : g_decryption
+    logic reads_iv;
+    logic [15:0] iv_addr;
+
+    semo_decryption u_decryption (
+        .clk_i,
+        .rst_i            (wiping_o),
+        .wipe_i           (wipe_addr[5:1]),
+        .key_i            (code_key_i),
+        .flow_i           (flow),
+        .pc_i             (ext_pc),
+        .waits_i          (waits),
+        .starts_i         (starts),
+        .fetch_o          (fetch),
+        .rdata_i          (rdata),
+        .rdata_o          (cpu_rdata),
+        .reads_iv_o       (reads_iv),
+        .iv_addr_o        (iv_addr),
+        .program_written_i(word_req.access == Write && word_req.addr >= 16'(ProgramStart)),
+        .violation_o      (fetch_denied)
+    );
+
+    always_comb begin
+      fetch_bus = cpu_bus;
+      if (reads_iv) {fetch_bus.access, fetch_bus.addr} = {Read, iv_addr};
+    end
+  end else begin : g_no_decryption
+    assign {fetch_bus, cpu_rdata, fetch_denied} = {cpu_bus, rdata, 1'b0};
+    assign fetch = '{ready: 1'b1, default: '0};
+    logic unused;
+    assign unused = ^{code_key_i, flow, waits};
+  end
+
+  assign master_bus = dma_grant ? dma_bus : fetch_bus;
 
   if (Slots < 1 || Slots > 8) begin : g_bad_slots
     $error("Slots must be 1 to 8");
@@ -167,8 +212,8 @@ module semo_soc
     assign {tamper_free_rdata, aes_rdata} = '0;
   end
 
-  assign allowed = modules_allowed && monitor_allowed;
-  assign denied = modules_denied || monitor_denied;
+  assign allowed = modules_allowed && monitor_allowed && !fetch_denied;
+  assign denied = modules_denied || monitor_denied || fetch_denied;
   assign preemptible = modules_preemptible && monitor_preemptible;
 
   always_comb begin
