@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from deployer.client import Client, NewNode, PlacedModule
     from deployer.compiler.firmware import build_firmware
     from deployer.compiler.module import build_module
+    from deployer.encryption.encrypt import encrypt_firmware
     from verifier.crypto.keys import NodeKey
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "PlacedModule",
     "build_firmware",
     "build_module",
+    "encrypt_firmware",
     "records",
 ]
 
@@ -32,6 +34,7 @@ _HOMES = {
     "PlacedModule": "deployer.client",
     "build_firmware": "deployer.compiler.firmware",
     "build_module": "deployer.compiler.module",
+    "encrypt_firmware": "deployer.encryption.encrypt",
 }
 
 

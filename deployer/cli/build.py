@@ -90,6 +90,23 @@ def build_firmware(
             help="Link in the checkpoint library: aes, chaskey, or plain (unprotected).",
         ),
     ] = None,
+    optimize: Annotated[
+        str,
+        typer.Option(
+            "--optimize", "-O", metavar="LEVEL", parser=str.lower, help="0, 1, 2, 3, s or z."
+        ),
+    ] = "s",
+    encryptable: Annotated[
+        bool, typer.Option("--encryptable", help="Lay the code out for `semo encrypt`.")
+    ] = False,
+    iv_scheme: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SCHEME",
+            parser=str.lower,
+            help="Where encrypted code gets its IVs: pc (the default), code or both.",
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compile and link your own firmware, from C and assembly.
@@ -106,6 +123,9 @@ def build_firmware(
         key=files.key_or_zeros(key_file),
         provider=provider,
         checkpoints=checkpoints,
+        optimize=optimize,
+        encryptable=encryptable,
+        iv_scheme=iv_scheme,
     )
     files.write_output(output, file, [*(sources or ()), *(module or ()), key_file])
     emit(as_json, {"file": str(output)}, f"wrote {output}")

@@ -8,13 +8,18 @@ from cosim.chip import CHECKPOINT_PROFILES
 from deployer.compiler import toolchain
 from deployer.compiler.embedding import Embedding
 from deployer.compiler.toolchain import FIRMWARE, RUNTIME, StrPath
+from deployer.encryption.encrypt import read_encryptable
+from deployer.encryption.listing import refuse_data_in_code
+from deployer.encryption.prepare import make_encryptable, parse_scheme
 from deployer.errors import BuildError
 from verifier.crypto.keys import KEY_SIZE, NodeKey, ProviderKey
+from verifier.image.encryption import IvScheme
 from verifier.profiles import PROFILES
 
 FIRMWARE_RUNTIME = RUNTIME / "firmware"
 CHECKPOINT_LIBRARY = FIRMWARE / "checkpoint"
 CHECKPOINT_BUILDS = ("aes", "chaskey", "plain")
+OPTIMIZATION_LEVELS = ("0", "1", "2", "3", "s", "z")
 
 
 def build_firmware(
@@ -28,6 +33,9 @@ def build_firmware(
     key: bytes = bytes(KEY_SIZE),
     provider: int = 1,
     checkpoints: str | None = None,
+    optimize: str = "s",
+    encryptable: bool = False,
+    iv_scheme: str | None = None,
 ) -> bytes:
     """Compile and link a program, and return its ELF file. Raises BuildError.
 
@@ -35,13 +43,19 @@ def build_firmware(
     `build_module`: the program can protect them, and call their entries as C functions. If they
     call each other, their link tags are made for one `profile`, node `key` and `provider`.
     `checkpoints` links in a build of the checkpoint library: aes, chaskey or plain.
+    `optimize` is clang's level for the sources: 0, 1, 2, 3, s or z. An `encryptable` program is for
+    `encrypt_firmware`; its `iv_scheme` is pc (the default), code or both.
     """
     paths = toolchain.check_sources(sources, toolchain.SOURCE_SUFFIXES)
     if not paths and not host:
         raise BuildError("there is nothing to build: give source files, or --host.")
+    if optimize not in OPTIMIZATION_LEVELS:
+        known = ", ".join(OPTIMIZATION_LEVELS)
+        raise BuildError(f"unknown optimization level {optimize!r}; choose one of {known}.")
+    scheme = _scheme(encryptable, iv_scheme, bool(modules), checkpoints is not None)
     checkpoint_inputs = _checkpoint_inputs(checkpoints, profile)
     embedding = Embedding(modules)
-    flags = toolchain.preprocessor_flags(include, define)
+    flags = [f"-O{optimize}", *toolchain.preprocessor_flags(include, define)]
     with tempfile.TemporaryDirectory(prefix="semo-build-") as scratch:
         folder = Path(scratch)
         objects: list[StrPath] = [
@@ -50,11 +64,30 @@ def build_firmware(
         ]
         objects += toolchain.library(FIRMWARE / "host") if host else ()
         objects += checkpoint_inputs
-        program = _link([*objects, *embedding.write(folder)], folder)
+        program = _link([*objects, *embedding.write(folder), *_libraries()], folder)
+        if scheme:
+            for path in paths:
+                refuse_data_in_code(path, folder, flags)
+            program = _link([make_encryptable([*objects, *_libraries()], scheme, folder)], folder)
+            read_encryptable(program)
         if not embedding.needs_link_tags:
             return program
         embedding.compute_link_tags(program, _provider_key(profile, key, provider), provider)
-        return _link([*objects, *embedding.write(folder)], folder)
+        return _link([*objects, *embedding.write(folder), *_libraries()], folder)
+
+
+def _scheme(
+    encryptable: bool, name: str | None, has_modules: bool, has_checkpoints: bool
+) -> IvScheme | None:
+    if not encryptable:
+        if name is not None:
+            raise BuildError("an IV scheme is for encryptable firmware; give --encryptable too.")
+        return None
+    if has_modules:
+        raise BuildError("modules run from RAM, which never executes in profile encrypted.")
+    if has_checkpoints:
+        raise BuildError("checkpoints need tamper-free memory, which profile encrypted lacks.")
+    return IvScheme.PC if name is None else parse_scheme(name)
 
 
 def _checkpoint_inputs(build: str | None, profile: str | None) -> list[StrPath]:
@@ -69,10 +102,15 @@ def _checkpoint_inputs(build: str | None, profile: str | None) -> list[StrPath]:
     return [*objects, CHECKPOINT_LIBRARY / "slots.ld", "--build-id=fast"]
 
 
+def _libraries() -> list[StrPath]:
+    return toolchain.as_archive(
+        [*toolchain.library(FIRMWARE_RUNTIME), *toolchain.library(RUNTIME / "lib")]
+    )
+
+
 def _link(inputs: Sequence[StrPath], folder: Path) -> bytes:
-    libraries = [*toolchain.library(FIRMWARE_RUNTIME), *toolchain.library(RUNTIME / "lib")]
     options = ("--gc-sections", "--nmagic", "-T", FIRMWARE_RUNTIME / "firmware.ld")
-    arguments = [*options, *inputs, *toolchain.as_archive(libraries), "-o", "out.elf"]
+    arguments = [*options, *inputs, "-o", "out.elf"]
     try:
         toolchain.link(arguments, folder)
     except BuildError as error:

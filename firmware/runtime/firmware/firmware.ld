@@ -44,6 +44,7 @@ SECTIONS {
     .vector.dma   ORIGIN(VECTORS) + 2 * 4 : { KEEP(*(__interrupt_vector_4)) } > VECTORS
     .vector.uart  ORIGIN(VECTORS) + 2 * 7 : { KEEP(*(__interrupt_vector_7)) } > VECTORS
     .vector.timer ORIGIN(VECTORS) + 2 * 9 : { KEEP(*(__interrupt_vector_9)) } > VECTORS
+    .vector.iv    ORIGIN(VECTORS) + 2 * 10 : { KEEP(*(.semo.iv)) } > VECTORS /* if encryptable */
     .vector.reset ORIGIN(VECTORS) + 2 * 15 : { SHORT(_start) } > VECTORS
 
     .unknown_vectors (INFO) : { KEEP(*(__interrupt_vector_*)) }

@@ -1,0 +1,1 @@
+"""Makes firmware encryptable, and encrypts it for one node."""

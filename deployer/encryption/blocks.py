@@ -1,0 +1,84 @@
+"""The table of blocks that an encryptable ELF file carries, and a last check of it."""
+
+import struct
+from collections.abc import Iterator, Sequence
+
+from cosim.chip import PROGRAM
+from deployer.encryption.instructions import CALL, Instruction, Mode
+from verifier.image.encryption import (
+    IMAGE_IV,
+    MAX_OFFSET,
+    NOP,
+    RESET_VECTOR,
+    Encryptable,
+    IvScheme,
+)
+
+SECTION = ".semo.blocks"
+VERSION = 1
+
+_PAIR = struct.Struct("<HH")
+_VECTORS = range(0xFFE0, PROGRAM.stop, 2)
+
+
+class BadBlocksError(Exception):
+    """The message says what is wrong with the file."""
+
+
+def pack(scheme: IvScheme, blocks: Sequence[range]) -> bytes:
+    """version | scheme | for each block, its offset in program memory | its size"""
+    rows = [(VERSION, scheme), *((block.start, len(block)) for block in blocks)]
+    return b"".join(_PAIR.pack(*row) for row in rows)
+
+
+def unpack(table: bytes, memory: bytes) -> Encryptable:
+    if len(table) < 2 * _PAIR.size or len(table) % _PAIR.size:
+        raise BadBlocksError("its table of blocks is damaged")
+    (version, scheme), *rows = _PAIR.iter_unpack(table)
+    if version != VERSION or scheme not in tuple(IvScheme):
+        raise BadBlocksError(f"its table of blocks has version {version} and IV scheme {scheme}, "
+                             "which this Semo does not know")  # fmt: skip
+    blocks = tuple(range(PROGRAM.start + at, PROGRAM.start + at + size) for at, size in rows)
+    image = Encryptable(memory, IvScheme(scheme), blocks)
+    if fault := next(_faults(image), None):
+        raise BadBlocksError(f"its code does not fit its table of blocks: {fault}")
+    return image
+
+
+def _faults(image: Encryptable) -> Iterator[str]:
+    """Goes by the linked bytes alone, so it also finds what was changed after the build."""
+    memory = bytes(PROGRAM.start) + image.memory
+    room, starts = image.scheme.room, {block.start for block in image.blocks}
+
+    def word(address: int) -> int:
+        return int.from_bytes(memory[address : address + 2], "little")
+
+    end = PROGRAM.start
+    for block in image.blocks:
+        if block.start != end + room or not block or block.stop > _VECTORS.start:
+            yield f"no block can lie at {block.start:#06x}"
+        end = block.start
+        while end < block.stop:
+            instruction = Instruction.decode(memory, end)
+            end = instruction.end
+            if instruction.at - block.start > 2 * MAX_OFFSET or end > block.stop:
+                yield f"the instruction at {instruction.at:#06x} does not fit its block"
+            if not starts.issuperset(t for t in _targets(instruction, room) if t in PROGRAM):
+                yield f"the instruction at {instruction.at:#06x} leads into the middle of a block"
+            if end == block.stop and instruction.falls_through and instruction.words != (0,):
+                yield f"the block at {block.start:#06x} does not end in a jump"
+    for vector in _VECTORS:
+        if word(vector) and (vector in IMAGE_IV or word(vector) not in starts):
+            yield f"the vector at {vector:#06x} leads to no block"
+    if word(word(RESET_VECTOR)) != NOP:
+        yield "it does not begin with a NOP"
+
+
+def _targets(instruction: Instruction, room: int) -> Iterator[int]:
+    if instruction.condition is not None:
+        yield instruction.jump_target
+    if instruction.opcode == CALL:
+        yield instruction.end + room
+    source = instruction.source
+    if instruction.goes_to_source and source and source.mode is Mode.IMMEDIATE:
+        yield instruction.words[1]

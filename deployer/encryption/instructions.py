@@ -1,0 +1,119 @@
+"""As much of the MSP430's encoding as it takes to follow a program's control flow."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Self
+
+PC, SP, SR, CG = range(4)
+
+# The opcode fields of the two-operand and one-operand formats
+MOV, ADD, ADDC, SUBC, SUB, CMP, DADD, BIT = range(4, 12)
+PUSH, CALL = 0x24, 0x25
+_ONE_OPERAND, _RETI = range(0x20, 0x26), 0x1300
+
+# The conditions of jumps
+JN, JMP = 4, 7
+OPPOSITE = {0: 1, 1: 0, 2: 3, 3: 2, 5: 6, 6: 5}
+REACH = range(-1024, 1024)  # in bytes, from the next word
+
+BRANCH = 0x4030  # br #N
+
+
+class Mode(Enum):
+    REGISTER = auto()
+    CONSTANT = auto()
+    IMMEDIATE = auto()
+    INDEXED = auto()  # absolute too
+    SYMBOLIC = auto()
+    INDIRECT = auto()
+
+
+@dataclass(frozen=True)
+class Operand:
+    register: int
+    mode: Mode
+    word: int | None = None  # which of the instruction's words is its extension word
+
+    def is_register(self, register: int) -> bool:
+        return self.mode is Mode.REGISTER and self.register == register
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """RETI, module instructions and undefined opcodes have neither opcode nor operands here."""
+
+    at: int
+    words: tuple[int, ...]
+    opcode: int | None = None
+    source: Operand | None = None
+    destination: Operand | None = None
+
+    @classmethod
+    def decode(cls, code: bytes, at: int) -> Self:
+        """Words past the end of the code are zero."""
+        word, opcode, source, destination = _word(code, at), None, None, None
+        if word >> 12 >= MOV:
+            opcode, source = word >> 12, _source(word >> 8 & 15, word >> 4 & 3)
+            destination = Operand(word & 15, Mode.REGISTER)
+            if word & 0x80:
+                mode = Mode.SYMBOLIC if word & 15 == PC else Mode.INDEXED
+                destination = Operand(word & 15, mode, 2 if source.word else 1)
+        elif word >> 7 in _ONE_OPERAND:
+            opcode, source = word >> 7, _source(word & 15, word >> 4 & 3)
+            destination = None if opcode in (PUSH, CALL) else source
+        size = 1 + max((o.word or 0 for o in (source, destination) if o), default=0)
+        words = tuple(_word(code, at + 2 * n) for n in range(size))
+        return cls(at, words, opcode, source, destination)
+
+    @property
+    def end(self) -> int:
+        return self.at + 2 * len(self.words)
+
+    @property
+    def condition(self) -> int | None:
+        """That of a jump."""
+        return self.words[0] >> 10 & 7 if self.words[0] >> 13 == 1 else None
+
+    @property
+    def jump_target(self) -> int:
+        return self.end + 2 * ((self.words[0] & 0x3FF ^ 0x200) - 0x200)
+
+    @property
+    def written(self) -> Operand | None:
+        return None if self.opcode in (CMP, BIT) else self.destination
+
+    def writes(self, register: int) -> bool:
+        return self.written is not None and self.written.is_register(register)
+
+    @property
+    def is_branch(self) -> bool:
+        """Whether it moves a word into the PC, as BR and RET do."""
+        return self.opcode == MOV and self.writes(PC) and not self.words[0] & 0x40
+
+    @property
+    def goes_to_source(self) -> bool:
+        return self.is_branch or self.opcode == CALL
+
+    @property
+    def falls_through(self) -> bool:
+        """Whether the next instruction can follow without a jump. A return is one."""
+        return not (self.goes_to_source or self.condition == JMP or self.words[0] == _RETI)
+
+
+def jump(condition: int, distance: int) -> int:
+    """`distance` is in bytes, from the next word."""
+    return 0x2000 | condition << 10 | distance >> 1 & 0x3FF
+
+
+def _word(code: bytes, at: int) -> int:
+    return int.from_bytes(code[at : at + 2], "little")
+
+
+def _source(register: int, bits: int) -> Operand:
+    if register == CG or (register == SR and bits >= 2):
+        return Operand(register, Mode.CONSTANT)
+    if bits == 1:
+        return Operand(register, Mode.SYMBOLIC if register == PC else Mode.INDEXED, 1)
+    if bits == 3 and register == PC:
+        return Operand(register, Mode.IMMEDIATE, 1)
+    return Operand(register, Mode.INDIRECT if bits else Mode.REGISTER)

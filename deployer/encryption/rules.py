@@ -1,0 +1,114 @@
+"""What code may not do if it is to be moved apart and encrypted."""
+
+from collections.abc import Iterable, Sequence
+
+from cosim.chip import NV_DATA, PROGRAM, RAM
+from deployer.encryption.code import Code
+from deployer.encryption.instructions import (
+    ADD,
+    ADDC,
+    PC,
+    SUB,
+    SUBC,
+    Instruction,
+    Mode,
+    Operand,
+)
+from deployer.encryption.objects import TEXT
+from deployer.errors import BuildError
+
+_ARITHMETIC = (ADD, ADDC, SUB, SUBC)
+_USE_A_TABLE = "\nCode moves apart when it is encrypted. Use a table of labels in .rodata."
+
+
+def check(code: Code) -> None:
+    for section in sorted(code.file.executable - {TEXT}):
+        if not section.startswith("__interrupt_vector_"):
+            raise BuildError(
+                f"cannot encrypt the code in section {section}: only program memory executes."
+            )
+    for n, instruction in enumerate(code.instructions):
+        if cause := (
+            _use_of_pc(instruction)
+            or _use_as_data(code, instruction)
+            or _fixed_target(code, instruction)
+            or _computed_target(code, n)
+        ):
+            raise code.error(instruction.at, cause)
+
+
+def _operands(instruction: Instruction) -> Iterable[Operand]:
+    return filter(None, (instruction.source, instruction.destination))
+
+
+def _use_of_pc(instruction: Instruction) -> str | None:
+    if instruction.writes(PC) and not instruction.is_branch:
+        return "computes where to jump from the PC." + _USE_A_TABLE
+    values = [instruction.source] if instruction.is_branch else _operands(instruction)
+    if any(o and o.register == PC and o.mode in (Mode.REGISTER, Mode.INDIRECT) for o in values):
+        return "reads the PC.\nCode moves apart when it is encrypted. Take a label's address."
+    return None
+
+
+def _use_as_data(code: Code, instruction: Instruction) -> str | None:
+    """A function may be read, and gives ciphertext. Anything else there is meant as data."""
+    for operand in _operands(instruction):
+        relocation = code.relocation(instruction, operand.word)
+        address = code.address_in(instruction, operand)
+        if operand.mode is Mode.IMMEDIATE:
+            touches_code = operand is instruction.written
+        else:
+            touches_code = address is not None or (operand.mode is Mode.SYMBOLIC and not relocation)
+        if touches_code and operand is instruction.written:
+            return "writes to the program's code."
+        is_function = address in code.functions or (
+            relocation and code.file.symbols[relocation.symbol].type == "STT_FUNC"
+        )
+        if touches_code and not is_function:
+            return "reads data that lies among the code.\nPut the data in .rodata."
+    if instruction.condition is None and code.relocation(instruction, 0):
+        return "has an address where an instruction should be.\nPut the data in .rodata."
+    return None
+
+
+def _fixed_target(code: Code, instruction: Instruction) -> str | None:
+    source = instruction.source
+    if not (instruction.goes_to_source and source and source.mode is Mode.IMMEDIATE):
+        return None
+    if relocation := code.relocation(instruction, source.word):
+        section = code.file.symbols[relocation.symbol].section
+        return None if section in (TEXT, None) else f"jumps into {section}, which never executes."
+    address = instruction.words[1]
+    if address in PROGRAM:
+        return f"jumps to the number {address:#06x}, but code moves when it is encrypted."
+    if address in RAM or address in NV_DATA:
+        return f"jumps to {address:#06x}, but only program memory executes."
+    return None
+
+
+def _computed_target(code: Code, n: int) -> str | None:
+    """Follows a register along straight code: back from a jump, and on from a label's address."""
+    instruction = code.instructions[n]
+    source, written = instruction.source, instruction.written
+    if instruction.goes_to_source and source and source.mode is Mode.REGISTER:
+        before = _straight(code.instructions[:n][::-1])
+        if _first_write(before, source.register) in _ARITHMETIC:
+            return "jumps to an address that it has computed." + _USE_A_TABLE
+    address = code.address_in(instruction, source) if source else None
+    if address is not None and address not in code.functions and written:
+        after = _straight(code.instructions[n + 1 :]) if instruction.falls_through else ()
+        then = _first_write(after, written.register) if written.mode is Mode.REGISTER else None
+        if instruction.opcode in _ARITHMETIC or then in _ARITHMETIC:
+            return "computes with the address of a label." + _USE_A_TABLE
+    return None
+
+
+def _straight(instructions: Sequence[Instruction]) -> Iterable[Instruction]:
+    for instruction in instructions:
+        if not instruction.falls_through:
+            return
+        yield instruction
+
+
+def _first_write(instructions: Iterable[Instruction], register: int) -> int | None:
+    return next((i.opcode for i in instructions if i.writes(register)), None)
