@@ -9,15 +9,24 @@ from elftools.construct.core import ConstructError
 from elftools.elf.elffile import ELFFile
 
 from cosim import Firmware, FirmwareError
+from verifier.crypto.keys import KEY_SIZE, NodeKey
+from verifier.image.encrypted_host import encryptable_hosts
 from verifier.image.firmware import Symbol, shipped_hosts
-from verifier.profiles import PROGRAM_MEMORY
+from verifier.profiles import DEFAULT_PROFILE, PROFILES, PROGRAM_MEMORY
 
 _LONGEST_NAME = 200
 
 
-def shipped_host() -> Firmware:
-    """What `semo firmware build --host` gives with the compiler that Semo is tested with."""
-    return Firmware(((PROGRAM_MEMORY.start, next(iter(shipped_hosts().values())).memory),))
+def shipped_host(profile: str = DEFAULT_PROFILE, key: bytes = bytes(KEY_SIZE)) -> Firmware:
+    """What `semo firmware build --host` gives with the compiler that Semo is tested with.
+
+    For profile encrypted it is the one image that the verifier expects of the node with this key.
+    """
+    if profile in PROFILES and PROFILES[profile].is_encrypted:
+        memory = next(iter(encryptable_hosts().values())).encrypted(NodeKey(key))
+    else:
+        memory = next(iter(shipped_hosts().values())).memory
+    return Firmware(((PROGRAM_MEMORY.start, memory),))
 
 
 def symbols_of(file: bytes) -> list[Symbol]:

@@ -93,7 +93,8 @@ def start(
     arguments.require_pins(gpio)
     trace = _trace(power_trace, cut_power_at)
     has_program = nv_file is not None and nv_file.is_file() and nv_file.stat().st_size > 0
-    image = Firmware.read(firmware) if firmware else None if has_program else shipped_host()
+    host = None if has_program or firmware else shipped_host(profile, key.secret)
+    image = Firmware.read(firmware) if firmware else host
     with (
         SimulatedNode(
             profile=profile, key=key.secret, firmware=image, rom=rom, nv_file=nv_file

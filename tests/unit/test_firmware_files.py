@@ -7,7 +7,8 @@ from cosim import Firmware, FirmwareError
 from deployer import build_firmware
 from deployer.firmware_files import symbols_of
 from tests.support import programs
-from tests.support.ship_host import built_host
+from tests.support.ship_host import built_encryptable_host, built_host
+from verifier.image.encrypted_host import encryptable_hosts
 from verifier.image.firmware import KnownGood, shipped_hosts
 
 MEMORY = {0xB000: 0x32, 0xB001: 0x40, 0xB002: 0x10, 0xB003: 0x00, 0xFFFE: 0x00, 0xFFFF: 0xB0}
@@ -77,6 +78,11 @@ def test_a_bad_binary_file_is_refused_with_its_cause(make, cause):
 def test_the_verifier_knows_todays_host_firmware():
     """If this fails, see "Working on Semo" in docs/architecture.md."""
     assert built_host() == next(iter(shipped_hosts().values()))
+
+
+def test_the_verifier_knows_todays_encryptable_host_firmware():
+    """If this fails, see "Working on Semo" in docs/architecture.md."""
+    assert built_encryptable_host() == next(iter(encryptable_hosts().values()))
 
 
 def test_a_label_without_a_size_reaches_to_the_next_and_a_vector_has_its_sections_name(tmp_path):

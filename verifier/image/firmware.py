@@ -69,10 +69,10 @@ class KnownGood:
 def shipped_hosts() -> Mapping[int | None, KnownGood]:
     """By version, newest first. None is ever changed or removed, since nodes still run them."""
     versions = sorted((int(path.stem) for path in SHIPPED_HOSTS.glob("*.json")), reverse=True)
-    return {version: _read(SHIPPED_HOSTS / f"{version}.json") for version in versions}
+    return {version: read_host(SHIPPED_HOSTS / f"{version}.json") for version in versions}
 
 
-def _read(path: Path) -> KnownGood:
+def read_host(path: Path) -> KnownGood:
     content = json.loads(path.read_text())
     segments = [(int(start, 16), bytes.fromhex(data)) for start, data in content["memory"].items()]
     return KnownGood.of(segments, (Symbol(*symbol) for symbol in content["symbols"]))
