@@ -29,6 +29,12 @@ def core():
         yield node
 
 
+@pytest.fixture(scope="session")
+def decrypting():
+    with SimulatedNode(profile="encrypted", key=KEY) as node:
+        yield node
+
+
 @pytest.fixture(params=["sancus", "standard"])
 def any_suite(request):
     return request.getfixturevalue(request.param)

@@ -48,7 +48,9 @@ class Bench(PoweredChip):
 
     def peek(self, path: str) -> int | list[int]:
         value = self.signal(path).value
-        return [int(item) for item in value] if path.endswith("keys_q") else int(value)
+        return (
+            [int(item) for item in value] if path.endswith(("keys_q", "states_q")) else int(value)
+        )
 
     async def run(self, max_cycles: int) -> tuple[str | None, int, bytes]:
         """Run until a stop, a cut or for that long. Returns the stop, the cycles and the output."""

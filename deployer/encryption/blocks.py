@@ -65,7 +65,7 @@ def _faults(image: Encryptable) -> Iterator[str]:
                 yield f"the instruction at {instruction.at:#06x} does not fit its block"
             if not starts.issuperset(t for t in _targets(instruction, room) if t in PROGRAM):
                 yield f"the instruction at {instruction.at:#06x} leads into the middle of a block"
-            if end == block.stop and instruction.falls_through and instruction.words != (0,):
+            if end == block.stop and instruction.falls_through:
                 yield f"the block at {block.start:#06x} does not end in a jump"
     for vector in _VECTORS:
         if word(vector) and (vector in IMAGE_IV or word(vector) not in starts):

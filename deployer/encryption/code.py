@@ -46,15 +46,14 @@ class Code:
         pending = [(entry, entry) for entry in sorted(self.entries)]
         while pending:
             origin, at = pending.pop()
-            if at % 2 or not 0 <= at <= len(text):
+            if at % 2 or not 0 <= at < len(text):
                 raise self.error(origin, "leads to an address where no instruction is.")
             if at in found:
                 continue
-            # Past the end there is a zero, which resets the chip.
             instruction = found[at] = Instruction.decode(text, at)
             targets = self._targets(instruction)
             self.entries.update(targets)
-            if instruction.falls_through and at < len(text):
+            if instruction.falls_through:
                 targets.append(instruction.end)
             pending += [(at, target) for target in targets]
         for instruction in found.values():

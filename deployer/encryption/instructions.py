@@ -10,6 +10,7 @@ PC, SP, SR, CG = range(4)
 MOV, ADD, ADDC, SUBC, SUB, CMP, DADD, BIT = range(4, 12)
 PUSH, CALL = 0x24, 0x25
 _ONE_OPERAND, _RETI = range(0x20, 0x26), 0x1300
+_TRAP = 0  # the undefined opcode with which abort() resets the chip
 
 # The conditions of jumps
 JN, JMP = 4, 7
@@ -97,7 +98,7 @@ class Instruction:
     @property
     def falls_through(self) -> bool:
         """Whether the next instruction can follow without a jump. A return is one."""
-        return not (self.goes_to_source or self.condition == JMP or self.words[0] == _RETI)
+        return not (self.goes_to_source or self.condition == JMP or self.words[0] in (_RETI, _TRAP))
 
 
 def jump(condition: int, distance: int) -> int:

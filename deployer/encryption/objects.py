@@ -9,7 +9,7 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 
 TEXT = ".text"
-JUMP_RELOCATION, WORD_RELOCATION = 2, 5
+WORD_RELOCATION = 5
 
 _EXECUTABLE = 4
 _SYMBOL_SIZE, _ABSOLUTE = 16, 0xFFF1

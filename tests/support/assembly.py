@@ -71,9 +71,10 @@ PRELUDE = r"""
 @functools.cache
 def assemble(source):
     """The program starts at the first line, with a stack. A | separates statements too."""
-    places = sorted(set(re.findall(r"\bat (0x[0-9A-Fa-f]+)", source)), key=lambda a: int(a, 16))
-    script = "".join(f".at.{a} {a} : {{ *(.at.{a}) }}\n" for a in places)
-    script += f".text {START} : {{ *(.text) }}\n.vectors 0xFFE0 : {{ *(.vectors) }}\n"
+    places = set(re.findall(r"\bat (0x[0-9A-Fa-f]+)", source))
+    sections = sorted([(START, ".text"), *((int(a, 16), f".at.{a}") for a in places)])
+    script = "".join(f"{name} {at} : {{ *({name}) }}\n" for at, name in sections)
+    script += ".vectors 0xFFE0 : { *(.vectors) }\n"
     script += f".reset 0xFFFE : {{ SHORT({START}) }}\n"
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

@@ -20,7 +20,7 @@ def provider_key(node, provider):
     return NodeKey(KEY).provider_key(PROFILES[node.profile].mac, provider)
 
 
-def _build(builder, source, suffix=".c", **options):
+def build(builder, source, suffix=".c", **options):
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, f"unit{suffix}")
         path.write_text(HEADERS + "#line 1\n" + source if suffix == ".c" else source)
@@ -29,14 +29,14 @@ def _build(builder, source, suffix=".c", **options):
 
 @functools.cache
 def module(source, define=(), stack=None):
-    return _build(build_module, source, define=define, stack=stack)
+    return build(build_module, source, define=define, stack=stack)
 
 
 @functools.cache
 def program(source, *modules, host=False, suffix=".c", profile="standard", checkpoints=None):
     options = {"modules": modules, "host": host, "profile": profile, "key": KEY}
     options["checkpoints"] = checkpoints
-    return Firmware.parse(_build(build_firmware, source, suffix, **options))
+    return Firmware.parse(build(build_firmware, source, suffix, **options))
 
 
 @functools.cache

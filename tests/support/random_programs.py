@@ -30,7 +30,11 @@ FLAGS = 0x0107
 
 
 class RandomProgram:
-    def __init__(self, seed, steps=120):
+    """A movable one gives results that do not depend on where its code lies. It does not
+    read the PC, and has absolute operands for symbolic ones."""
+
+    def __init__(self, seed, steps=120, start=START, movable=False):
+        self._start, self._movable = start, movable
         self.random = random.Random(seed)
         self.words = []
         self.notes = []  # what each word of the trace is
@@ -48,7 +52,7 @@ class RandomProgram:
         self.words += HALT
 
     def _here(self):
-        return START + 2 * len(self.words)
+        return self._start + 2 * len(self.words)
 
     def _value(self):
         return (
@@ -79,9 +83,9 @@ class RandomProgram:
                 index = self.random.randrange(-12, 12, 2 if register == SP else 1)
                 self._set(register, address - index)
                 return register, 1, lambda _: index
-            case "symbolic":
+            case "symbolic" if not self._movable:
                 return PC, 1, lambda here: address - here
-            case "absolute":
+            case "absolute" | "symbolic":
                 return SR, 1, lambda _: address
             case "indirect" | "increment":
                 self._set(register, address)
@@ -114,6 +118,7 @@ class RandomProgram:
             self._make_decimal(src, dst)
         elif self.random.random() < 0.2 and not (is_byte and src_mode == "increment"):
             src = self.random.choice((PC, SP, SR)) if src_mode == "register" else SP
+            src = SP if src == PC and self._movable else src
         elif dst_mode == "register" and self.random.random() < 0.15:
             dst = self.random.choice((src, CG))
         src_at, dst_at = (DATA.start, DATA.start + 2) if name == "dadd" else (None, None)
@@ -160,5 +165,23 @@ class RandomProgram:
             word = 0x1280 | bits << 4 | used if name == "call" else 0x4000 | used << 8 | bits << 4
             self._emit(word, (lambda _: target) if mode == "immediate" else extension)
         self.words += [0x5314] * ((target - self._here()) // 2)  # inc r4
+        if self._movable:
+            self._store(slot, 0)
+            if name != "reti" and mode not in ("indexed", *POINTER_MODES):
+                self._set(register, 0)
+            self.words += [0x4381, -2 & 0xFFFF if name == "reti" else 0]  # clr N(sp)
         self.covered |= {(name, False), (name, mode)}
         self._note(f"{name} {mode}", register, 4)
+
+
+def as_assembly(seed):
+    """A movable program. Making it at a second address shows which words are addresses."""
+    shift = 0x100
+    program, shifted = (RandomProgram(seed, start=START + n, movable=True) for n in (0, shift))
+    lines, targets = [], set()
+    for n, (word, other) in enumerate(zip(program.words, shifted.words, strict=True)):
+        at = START + 2 * n
+        lines += [f".type at{at}, @function\nat{at}:"] if at in targets else []
+        targets |= {word} if other != word else set()
+        lines.append(f".word {word}" if other == word else f".word at{word}")
+    return ".global _start\n.type _start, @function\n_start:\n" + "\n".join(lines) + "\n"

@@ -39,3 +39,9 @@ ASCON_SEALS = [
     (b"Q" + h("01000000") + NONCE + h("0300 0100 05"), h("3ce3fed5ca3bd1c933cb5e42138ad2f7")),
     (b"R" + NONCE + h("0300 0100 05 1400"), h("3c719fa05307c1f0fb12cdebc62952a0")),
 ]
+
+# From the eSTREAM vectors: key, IV and the first bytes of the stream
+TRIVIUM = [
+    (h("80000000000000000000"), bytes(10), h("38eb86ff730d7a9caf8df13a4420540d")),
+    (h("0053a6f94c9ff24598eb"), h("0d74db42a91077de45ac"), h("f4cd954a717f26a7d6930830c4e7cf08")),
+]

@@ -108,3 +108,7 @@
 
 #define SR_GIE 0x08
 #define SR_CPU_OFF 0x10
+
+/* Profile encrypted: from this bit on, a stacked SR holds how many words the stacked PC is into
+ * its block. */
+#define SR_OFFSET_SHIFT 9

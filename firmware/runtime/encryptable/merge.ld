@@ -9,5 +9,8 @@ SECTIONS {
     .secure 0 : { KEEP(*(.secure .secure.*)) }
     .data 0 : { *(.data .data.*) }
     .nvdata 0 : { *(.nvdata) }
-    .text 0 : { *(.text._start) *(.text .text.*) INPUT_SECTION_FLAGS(SHF_EXECINSTR) *(*) }
+    .text 0 : {
+        *(.text._start) *(.text .text.*) INPUT_SECTION_FLAGS(SHF_EXECINSTR) *(*)
+        KEEP(*(.semo.end))
+    }
 }

@@ -5,3 +5,9 @@
 
     .section .semo.iv, "a", @progbits
     .skip 10
+
+/* Code that runs past the end finds an undefined opcode. The address after it is never reached, and
+ * sees to it that the code has a table of relocations. */
+    .section .semo.end, "a", @progbits
+    .balign 2
+    .word 0, _start
