@@ -32,12 +32,11 @@ def pack(scheme: IvScheme, blocks: Sequence[range]) -> bytes:
 
 
 def unpack(table: bytes, memory: bytes) -> Encryptable:
-    if len(table) < 2 * _PAIR.size or len(table) % _PAIR.size:
+    if not 2 <= len(table) // _PAIR.size <= len(PROGRAM) or len(table) % _PAIR.size:
         raise BadBlocksError("its table of blocks is damaged")
     (version, scheme), *rows = _PAIR.iter_unpack(table)
     if version != VERSION or scheme not in tuple(IvScheme):
-        raise BadBlocksError(f"its table of blocks has version {version} and IV scheme {scheme}, "
-                             "which this Semo does not know")  # fmt: skip
+        raise BadBlocksError(f"this Semo knows no blocks of version {version}, IV scheme {scheme}")
     blocks = tuple(range(PROGRAM.start + at, PROGRAM.start + at + size) for at, size in rows)
     image = Encryptable(memory, IvScheme(scheme), blocks)
     if fault := next(_faults(image), None):

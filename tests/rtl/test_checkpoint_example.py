@@ -7,7 +7,6 @@ import pytest
 
 from cosim import Firmware, PowerTrace
 from deployer import build_firmware
-from tests.rtl.test_host import Wire
 from tests.support import programs
 from tests.support.checkpoints import (
     boot,
@@ -20,6 +19,7 @@ from tests.support.stepper import (
     program,
     rewrite,
 )
+from tests.support.wire import Wire
 from verifier.crypto.keys import NodeKey
 from verifier.link.protocol import Command, Status
 from verifier.schemes.checkpoints import appraise

@@ -5,9 +5,9 @@ import struct
 import pytest
 
 from cosim import SimulatedNode
-from tests.rtl.test_host import Wire
 from tests.support import programs, rom
 from tests.support.rom import Request
+from tests.support.wire import Wire
 from verifier.link.frames import Frame
 from verifier.link.protocol import Command, Status
 

@@ -1,0 +1,47 @@
+"""Talks to the host firmware, frame by frame over the RTL's UART."""
+
+import itertools
+
+from tests.support import programs
+from tests.support.assembly import pack
+from verifier.link.frames import Frame, FrameReader
+from verifier.link.host import named_numbers
+from verifier.link.protocol import REPLY_FLAG, Command, Status
+
+
+class Wire:
+    def __init__(self, node, firmware=None):
+        self.node = node
+        self.sequences = itertools.count(1)
+        node.load(firmware or programs.host())
+
+    def raw(self, data, **limit):
+        self.node.send(data)
+        result = self.node.run(**limit)
+        assert result.stop == "max-cycles"
+        return FrameReader().feed(result.console)
+
+    def ask(self, command, payload=b"", **limit):
+        sequence = next(self.sequences)
+        (reply,) = self.raw(Frame(sequence, command, payload).encode(), **limit)
+        assert reply.sequence == sequence
+        return Status(reply.code ^ REPLY_FLAG), reply.payload
+
+    def upload(self, file):
+        assert self.ask(Command.BEGIN, pack(len(file)))[0] == Status.OK
+        for offset in range(0, len(file), 600):
+            assert self.ask(Command.WRITE, pack(offset) + file[offset:][:600])[0] == Status.OK
+
+    def load(self, file):
+        self.upload(file)
+        return self.ask(Command.LOAD, pack(1))[0]
+
+    def listed(self):
+        return named_numbers(Command.LIST, self.ask(Command.LIST)[1])
+
+    def symbols(self):
+        symbols, more = [], True
+        while more:
+            more, *page = self.ask(Command.SYMBOLS, pack(len(symbols)))[1]
+            symbols += named_numbers(Command.SYMBOLS, bytes(page))
+        return symbols
