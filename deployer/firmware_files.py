@@ -15,6 +15,7 @@ from verifier.image.firmware import Symbol, shipped_hosts
 from verifier.profiles import DEFAULT_PROFILE, PROFILES, PROGRAM_MEMORY
 
 _LONGEST_NAME = 200
+_HEX_ROW = 16
 
 
 def shipped_host(profile: str = DEFAULT_PROFILE, key: bytes = bytes(KEY_SIZE)) -> Firmware:
@@ -27,6 +28,19 @@ def shipped_host(profile: str = DEFAULT_PROFILE, key: bytes = bytes(KEY_SIZE)) -
     else:
         memory = next(iter(shipped_hosts().values())).memory
     return Firmware(((PROGRAM_MEMORY.start, memory),))
+
+
+def intel_hex(firmware: Firmware) -> bytes:
+    def record(address: int, kind: int, data: bytes) -> str:
+        body = bytes([len(data), *address.to_bytes(2), kind]) + data
+        return f":{body.hex().upper()}{-sum(body) % 256:02X}\n"
+
+    rows = [
+        record(start + at, 0, data[at : at + _HEX_ROW])
+        for start, data in sorted(firmware.segments)
+        for at in range(0, len(data), _HEX_ROW)
+    ]
+    return "".join([*rows, record(0, 1, b"")]).encode()
 
 
 def symbols_of(file: bytes) -> list[Symbol]:

@@ -14,6 +14,7 @@ from deployer.cli import (
     build,
     checkpoints,
     demo,
+    encrypt,
     firmware,
     fpga,
     modules,
@@ -42,6 +43,7 @@ app.command()(demo.demo)
 app.command()(service.serve)
 app.command()(build.build)
 app.command()(build.inspect)
+app.command()(encrypt.encrypt)
 app.command()(modules.deploy)
 app.command()(modules.attest)
 app.command()(modules.call)

@@ -12,10 +12,10 @@ from deployer.cli import nv, options, processes
 from deployer.cli.output import JsonFlag, emit, hex_dump, note, printable
 from deployer.errors import CommandError
 from verifier.crypto.keys import NodeKey
-from verifier.profiles import DEFAULT_PROFILE
+from verifier.profiles import DEFAULT_PROFILE, PROFILES
 
 if TYPE_CHECKING:
-    from cosim import PowerTrace
+    from cosim import Firmware, PowerTrace
 
 commands = typer.Typer(help="Run the chip's RTL, or a HYDRA node under QEMU.")
 commands.add_typer(nv.commands, name="nv")
@@ -101,6 +101,8 @@ def start(
         ) as node,
         contextlib.suppress(KeyboardInterrupt),
     ):
+        if firmware and image:
+            _note_misfit(firmware, image, profile, key)
         node.set_sensor(sensor)
         node.set_gpio(gpio)
         node.follow(trace)
@@ -155,6 +157,7 @@ def run(
     with SimulatedNode(
         profile=profile, key=key, firmware=firmware, vcd=vcd, rom=rom, nv_file=nv_file
     ) as node:
+        _note_misfit(file, firmware, profile, NodeKey(key))
         node.set_sensor(sensor)
         node.set_gpio(gpio)
         node.follow(trace)
@@ -178,6 +181,19 @@ def run(
         stop = f"{result.stop} at {result.registers[0]:#06x} after {result.cycles} cycles"
         stop += f" and {result.power_cuts} power cuts" if result.power_cuts else ""
         note(f"{'' if shown else open_line}{stop}\n{registers}")
+
+
+def _note_misfit(file: Path, firmware: "Firmware", profile: str, key: NodeKey) -> None:
+    """The chip still runs it, and says nothing of the cause."""
+    from verifier.image.firmware import KnownGood
+    from verifier.image.fit import misfit
+
+    if cause := misfit(KnownGood.of(firmware.segments, ()), profile, key):
+        message = f"note: {printable(str(file))} {cause}"
+        if PROFILES[profile].is_encrypted:
+            message += ", so the chip resets at its first instruction; see `semo encrypt --help`"
+            message += "" if any(key.secret) else ". Without --key-file, the key is all zeros"
+        note(message)
 
 
 def _trace(file: Path | None, cuts: list[int] | None) -> "PowerTrace":
