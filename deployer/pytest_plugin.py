@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from cosim import Firmware
     from deployer.client import Client
     from deployer.testing import Node
     from deployer.testing._target import Target
@@ -81,13 +80,6 @@ def _semo_target(pytestconfig: pytest.Config) -> Target:
 
 
 @pytest.fixture(scope="session")
-def _semo_host_firmware() -> Firmware:
-    from deployer.firmware_files import shipped_host
-
-    return shipped_host()
-
-
-@pytest.fixture(scope="session")
 def _semo_verifier() -> Iterator[VerifierProcess]:
     from deployer.testing._verifier import running_verifier
 
@@ -103,14 +95,7 @@ def verifier(_semo_verifier: VerifierProcess) -> Iterator[Client]:
 
 
 @pytest.fixture
-def node(
-    request: pytest.FixtureRequest, _semo_target: Target, _semo_verifier: VerifierProcess
-) -> Iterator[Node]:
+def node(_semo_target: Target, _semo_verifier: VerifierProcess) -> Iterator[Node]:
     """A `deployer.testing.Node`, enrolled with `verifier`: a new simulated one, or the board."""
-    with (
-        _semo_verifier.connect() as client,
-        _semo_target.enrolled(
-            client, lambda: request.getfixturevalue("_semo_host_firmware")
-        ) as enrolled,
-    ):
+    with _semo_verifier.connect() as client, _semo_target.enrolled(client) as enrolled:
         yield enrolled

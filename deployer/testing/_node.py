@@ -11,6 +11,7 @@ from deployer import records
 from deployer.client import Client
 from deployer.errors import BuildError, CommandError
 from deployer.module_files import modules_from
+from verifier.crypto.keys import NodeKey
 from verifier.errors import VerifierError
 
 StrPath = str | os.PathLike[str]
@@ -19,9 +20,17 @@ StrPath = str | os.PathLike[str]
 class Node:
     """Made by the `node` fixture. `name` is what the `verifier` fixture knows it by."""
 
-    def __init__(self, client: Client, name: str, profile: str, chip: SimulatedNode | None) -> None:
+    def __init__(
+        self,
+        client: Client,
+        name: str,
+        profile: str,
+        chip: SimulatedNode | None,
+        key: NodeKey | None = None,
+    ) -> None:
         self.name = name
         self.profile = profile
+        self.key = key
         self._client = client
         self._chip = chip
 

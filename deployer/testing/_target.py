@@ -1,17 +1,18 @@
 """The node that the options name, and how each test gets it fresh."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import pytest
 
-from cosim import Firmware, SimulatedNode
+from cosim import SimulatedNode
 from deployer import files
 from deployer.client import Client
 from deployer.errors import ClientError, CommandError
+from deployer.firmware_files import shipped_host
 from deployer.testing._node import Node
 from verifier.crypto.keys import NodeKey
 from verifier.profiles import DEFAULT_PROFILE, PROFILES
@@ -28,11 +29,11 @@ class Target:
     @classmethod
     def of(cls, url: str | None, key_file: Path | None, profile: str | None) -> Self:
         profile = DEFAULT_PROFILE if profile is None else profile
-        usable = [name for name, known in PROFILES.items() if known.mac]
+        usable = [name for name, known in PROFILES.items() if known.mac or known.has_rom]
         if profile not in usable:
             raise pytest.UsageError(
-                f"--node-profile: {profile!a} is no profile with protected modules; "
-                f"choose {' or '.join(usable)}"
+                f"--node-profile: {profile!a} is no profile with protected modules or an "
+                f"attestation ROM; choose {' or '.join(usable)}"
             )
         if url is not None and not url.lower().startswith(("serial://", "tcp://")):
             raise pytest.UsageError(
@@ -47,16 +48,17 @@ class Target:
             raise pytest.UsageError(f"--node-key-file: {error}") from None
 
     @contextlib.contextmanager
-    def enrolled(self, client: Client, firmware: Callable[[], Firmware]) -> Iterator[Node]:
+    def enrolled(self, client: Client) -> Iterator[Node]:
         key, link, chip = self.key or NodeKey.generate(), self.url, None
         with contextlib.ExitStack() as stack:
             if link is None:
-                chip = SimulatedNode(profile=self.profile, key=key.secret, firmware=firmware())
+                host = shipped_host(self.profile, key.secret)
+                chip = SimulatedNode(profile=self.profile, key=key.secret, firmware=host)
                 link = stack.enter_context(chip).listen()
             stack.callback(_remove, client, is_board=chip is None)
             if problem := self._enrol(client, link, key):
                 pytest.fail(f"cannot use the node: {problem}", pytrace=False)
-            yield Node(client, NAME, self.profile, chip)
+            yield Node(client, NAME, self.profile, chip, key)
 
     def _enrol(self, client: Client, link: str, key: NodeKey) -> str | None:
         """Returns what went wrong."""

@@ -88,7 +88,7 @@ def test_a_board_that_is_not_there_is_named(project):
         ("--node-url= --node-key-file=board.key", "'' is not a link"),
         ("--node-key-file=missing.key", "cannot read missing.key"),
         ("--node-key-file=meter.c", "meter.c is no key file"),
-        ("--node-profile=core", "choose sancus or standard"),
+        ("--node-profile=core", "choose sancus or standard or encrypted"),
     ],
 )
 def test_bad_options_end_the_run_before_any_test(project, options, cause):

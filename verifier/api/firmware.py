@@ -108,9 +108,13 @@ async def remove_firmware(name: Name, _: Admin, fleet: TheFleet) -> None:
 async def assign_firmware(
     node: NodeName, new: NewAssignment, _: Admin, fleet: TheFleet, log: Audited
 ) -> NodeFirmware:
-    """Says what the node should run, and has that attested on schedule. It flashes nothing."""
+    """Says what the node should run, and has that attested on schedule. It flashes nothing.
+
+    A node of profile encrypted takes `host`, or an image that was encrypted for its key.
+    """
     log.update(firmware=new.firmware)
-    return NodeFirmware.of(await fleet.database.run(assignments.assign, node, new.firmware))
+    row = await fleet.database.run(assignments.assign, fleet.vault, node, new.firmware)
+    return NodeFirmware.of(row)
 
 
 @router.delete("/nodes/{node}/firmware", status_code=HTTPStatus.NO_CONTENT)
@@ -134,8 +138,8 @@ async def attest_node_firmware(
     own_nonce = new.checked_nonce()
     async with fleet.visit(node) as visit:
         if visit.node.assignment is None:
-            await fleet.database.run(assignments.assign, node, images.HOST)
-        row, finding = await attest_firmware(visit)
+            await fleet.database.run(assignments.assign, fleet.vault, node, images.HOST)
+        row, finding = await attest_firmware(visit, fleet.host_images)
     if search := search_if_needed(fleet, node, finding):
         await asyncio.wait([search])
     result = Attestation.of(row)

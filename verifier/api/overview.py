@@ -39,6 +39,7 @@ class Region(BaseModel):
 class Profile(BaseModel):
     name: str
     regions: list[Region]
+    has_modules: Annotated[bool, Field(description="whether modules can be deployed on it")]
     has_rom: Annotated[bool, Field(description="whether its firmware can be attested")]
     has_processes: Annotated[bool, Field(description="in place of modules and firmware")]
 
@@ -65,7 +66,13 @@ async def list_profiles(_: Anyone) -> Page[Profile]:
         return [Region(name=n, start=r.start, end=r.stop) for n, r in PROFILES[name].regions]
 
     items = [
-        Profile(name=n, regions=regions(n), has_rom=p.has_rom, has_processes=p.has_processes)
+        Profile(
+            name=n,
+            regions=regions(n),
+            has_modules=p.mac is not None,
+            has_rom=p.has_rom,
+            has_processes=p.has_processes,
+        )
         for n, p in PROFILES.items()
     ]
     return Page[Profile](items=items, next=None)

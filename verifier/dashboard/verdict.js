@@ -68,7 +68,7 @@ const REASONS = {
   "no-evidence": {
     brief: "No evidence given",
     meaning: "The node answered, but refused the challenge. That proves nothing either way.",
-    remedy: "Attest it now to see the node's own reason. For a module, deploying it again usually ends this; for firmware, check the node's key.",
+    remedy: "Attest it now to see the node's own reason. For a module, deploying it again usually ends this; for firmware, check the node's key, and that encrypted firmware was made for that key.",
   },
   unreachable: {
     brief: "No answer",

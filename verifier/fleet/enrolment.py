@@ -122,6 +122,8 @@ def _store_keys(
     for part in node.parts:
         if not Reason(part.reason).needs_acknowledging:
             part.reason, part.expires_at = Reason.NOT_ATTESTED, None
+    if node.assignment and PROFILES[node.profile].is_encrypted:
+        node.assignment.differences = []  # from the old key's ciphertext
     node.due_at = now()
     history.note(session, node, history.Kind.KEY_ROTATED)
     history.settle(session, node)

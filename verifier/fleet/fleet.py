@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from verifier.errors import WrongSiteError
+from verifier.fleet.host_images import HostImages
 from verifier.fleet.links import Links
 from verifier.fleet.readers import Readers
 from verifier.link.host import Host
@@ -42,6 +43,7 @@ class Fleet:
         self.locks = AdvisoryLocks(database.url) if database.is_shared else None
         self.links = Links(self.locks)
         self.readers = Readers()
+        self.host_images = HostImages()
         self.is_stopping = False
         self.streams = 0  # of events
         self.searches: dict[str, asyncio.Task[None]] = {}  # in firmware, by node

@@ -1,13 +1,15 @@
 """One challenge to a node's firmware."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from verifier.errors import NodeError
 from verifier.fleet.fleet import Visit
 from verifier.fleet.freshness import ask_afresh
+from verifier.fleet.host_images import HostImages
 from verifier.fleet.keys import node_key
+from verifier.image.encryption import is_for
 from verifier.link.host import Host, RefusedError
 from verifier.link.protocol import Status
 from verifier.profiles import PROGRAM_MEMORY
@@ -25,6 +27,10 @@ _REFUSALS: dict[int, str] = {
     Status.OLD_SEQUENCE: "the node refused the request's counter",
     Status.UNKNOWN_COMMAND: "the node has no attestation ROM, or its firmware does not offer it",
 }
+_FOR_AN_EARLIER_KEY = (
+    "the assigned firmware is encrypted for an earlier key of this node; encrypt it for the new "
+    "key, and add and assign that"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,21 +56,31 @@ def rom_keys(vault: Vault, node: str, expected: Expectation) -> RomKeys:
 
 
 async def challenge(
-    host: Host, vault: Vault, node: str, expected: Expectation, *, search_again: bool
+    host: Host,
+    vault: Vault,
+    host_images: HostImages,
+    node: str,
+    expected: Expectation,
+    *,
+    search_again: bool,
 ) -> Finding:
     """A search costs the node much, so an earlier one stands while it fits. One that was cut short
     cannot be tested, and stands unless `search_again`."""
-    nonce = new_nonce()
+    key, nonce = node_key(vault, node, expected.wrapped_key), new_nonce()
     finding = partial(Finding, PART, nonce, expectation=expected)
     try:
-        reply, whole = await measure(host, rom_keys(vault, node, expected), PROGRAM_MEMORY, nonce)
+        reply, whole = await measure(host, RomKeys.of(key), PROGRAM_MEMORY, nonce)
     except RefusedError as error:
         return finding(None, Reason.NO_EVIDENCE, _REFUSALS.get(error.status, str(error)))
     except NodeError as error:
         return finding(None, Reason.UNREACHABLE, str(error))
+    if not expected.versions:
+        expected = replace(expected, versions=await host_images.of(expected.wrapped_key, key))
     for version, good in expected.versions.items():
         if whole.proves(good.memory):
             return finding(reply, Reason.CORRECT_EVIDENCE, version=version, writes=whole.writes)
+    if expected.is_encrypted and not is_for(key, expected.likeliest.memory):
+        return finding(None, Reason.NO_EVIDENCE, _FOR_AN_EARLIER_KEY)
     earlier = partial(finding, reply, Reason.WRONG_EVIDENCE, differences=expected.differences)
     if whole.proves(patched(expected.likeliest, expected.differences)):
         return earlier(writes=whole.writes)
@@ -73,7 +89,7 @@ async def challenge(
     return Mismatch(PART, nonce, reply, Reason.WRONG_EVIDENCE, expectation=expected, whole=whole)
 
 
-async def attest_firmware(visit: Visit) -> tuple[MeasurementRow, Finding]:
+async def attest_firmware(visit: Visit, host_images: HostImages) -> tuple[MeasurementRow, Finding]:
     node, at = visit.node, now()
     found = await visit.database.read(lambda s: dict(assignments.expectations(s, [node.id])))
     expected = found.get(node.id)
@@ -84,7 +100,9 @@ async def attest_firmware(visit: Visit) -> tuple[MeasurementRow, Finding]:
             PART, new_nonce(), None, Reason.REVOKED, "the node was not asked", expectation=expected
         )
     else:
-        finding = await challenge(visit.host, visit.vault, node.name, expected, search_again=True)
+        finding = await challenge(
+            visit.host, visit.vault, host_images, node.name, expected, search_again=True
+        )
     row = await visit.database.run(findings.record, node.name, finding, at, visit.interval)
     if not node.revoked_at:
         visit.metrics.attestations.labels(row.reason).inc()

@@ -168,7 +168,10 @@ class Sweeper:
         vault = self._fleet.vault
         match expected:
             case assignments.Expectation():
-                return await measure.challenge(host, vault, node, expected, search_again=False)
+                images = self._fleet.host_images
+                return await measure.challenge(
+                    host, vault, images, node, expected, search_again=False
+                )
             case checkpoints.Expectation():
                 return await report.challenge(host, vault, node, expected)
             case processes.Expectation():

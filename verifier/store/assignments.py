@@ -7,12 +7,15 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from verifier.crypto.keys import NodeKey
 from verifier.errors import ConflictError, NotFoundError
 from verifier.image.firmware import HOST, Difference, KnownGood
+from verifier.image.fit import misfit
 from verifier.profiles import PROFILES
 from verifier.store import findings, firmware, history, nodes
 from verifier.store.history import Kind
 from verifier.store.models import AssignmentRow, NodeRow, now
+from verifier.store.vault import Vault
 from verifier.verdict import Reason
 
 PART = "firmware"
@@ -25,10 +28,11 @@ class Expectation:
 
     assigned_at: datetime
     wrapped_key: bytes
-    versions: Mapping[int | None, KnownGood]
+    versions: Mapping[int | None, KnownGood]  # none yet for the host of an encrypted node
     version: int | None
     writes: int | None
     differences: list[Difference]
+    is_encrypted: bool
 
     @property
     def likeliest(self) -> KnownGood:
@@ -107,7 +111,7 @@ def none_assigned(node: NodeRow) -> NotFoundError:
     return NotFoundError("no-firmware", f"no firmware is assigned to '{node.name}'")
 
 
-def assign(session: Session, node_name: str, name: str) -> NodeRow:
+def assign(session: Session, vault: Vault, node_name: str, name: str) -> NodeRow:
     """Assigning the same again changes nothing, so it acknowledges no writes."""
     node = nodes.get(session, node_name)
     if not PROFILES[node.profile].has_rom:
@@ -116,7 +120,8 @@ def assign(session: Session, node_name: str, name: str) -> NodeRow:
             f"'{node.name}' has profile {node.profile}, whose firmware cannot be attested",
         )
     node.require_node_key("firmware")
-    firmware.versions(session, name)
+    if name != HOST:
+        _require_fit(vault, node, name, firmware.versions(session, name)[None])
     if node.assignment and node.assignment.name == name:
         return node
     row = node.assignment = node.assignment or AssignmentRow(announced=Reason.NOT_ATTESTED)
@@ -127,6 +132,15 @@ def assign(session: Session, node_name: str, name: str) -> NodeRow:
     history.note(session, node, Kind.FIRMWARE_ASSIGNED, name)
     history.settle(session, node)
     return node
+
+
+def _require_fit(vault: Vault, node: NodeRow, name: str, image: KnownGood) -> None:
+    key = NodeKey(vault.unwrap(node.key_owner, node.wrapped_key))
+    if cause := misfit(image, node.profile, key):
+        message = f"'{node.name}', of profile {node.profile}, cannot run '{name}', which {cause}"
+        if PROFILES[node.profile].is_encrypted:
+            message += "; `semo encrypt` makes an image for this node's key"
+        raise ConflictError("wrong-encryption", message)
 
 
 def unassign(session: Session, node_name: str) -> None:
@@ -153,12 +167,14 @@ def acknowledge(session: Session, node_name: str) -> NodeRow:
 
 def expectations(session: Session, node_ids: Sequence[int]) -> Iterator[tuple[int, Expectation]]:
     row = AssignmentRow
-    columns = row.node_id, row.firmware, row.assigned_at, NodeRow.wrapped_key
+    columns = row.node_id, row.firmware, NodeRow.profile, row.assigned_at, NodeRow.wrapped_key
     query = select(*columns, row.version, row.writes, row.differences).join(NodeRow)
     rows = session.connection().execute(query.where(row.node_id.in_(node_ids))).all()
     known = {name: firmware.versions(session, name) for name in {found[1] for found in rows}}
-    for node_id, name, at, key, version, writes, differences in rows:
-        yield node_id, Expectation(at, key, known[name], version, writes, differences)
+    for node_id, name, profile, at, key, version, writes, differences in rows:
+        is_encrypted = PROFILES[profile].is_encrypted
+        versions = {} if is_encrypted and name is None else known[name]
+        yield node_id, Expectation(at, key, versions, version, writes, differences, is_encrypted)
 
 
 def _summary(differences: Sequence[Difference]) -> str:

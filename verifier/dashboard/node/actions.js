@@ -21,7 +21,7 @@ export function actions(node, profile, me, task) {
     "div.buttons",
     parts.length > 0 &&
       button("Attest now", () => task.run("Attesting…", () => attest(parts)), { enabled, kind: "primary" }),
-    !profile?.has_processes && button("Deploy…", () => askToDeploy(node, me, task), { enabled }),
+    profile?.has_modules && button("Deploy…", () => askToDeploy(node, me, task), { enabled }),
     me.role === "admin" && button("Revoke…", () => askToRevoke(node, task), { enabled, kind: "danger" }),
   );
 }

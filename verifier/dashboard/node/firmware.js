@@ -15,7 +15,7 @@ export function firmware(node, profile, me, task) {
   const isWritten = part !== null && part.unacknowledged_writes !== null;
   return card(
     "Firmware",
-    part ? facts(part) : empty("None is assigned, so only modules are attested."),
+    part ? facts(part) : empty(`None is assigned, so ${profile.has_modules ? "only modules are" : "nothing is"} attested.`),
     part?.differences.length > 0 && differences(part),
     mayChange &&
       h(

@@ -54,7 +54,7 @@ export function nodePage(name, me) {
         summary(node),
         h(
           "div.columns",
-          h("div.column", profile?.has_processes ? processes(node) : modules(node), firmware(node, profile, me, task), checkpoints(node, me, task), map, facts(node)),
+          h("div.column", profile?.has_processes && processes(node), profile?.has_modules && modules(node), firmware(node, profile, me, task), checkpoints(node, me, task), map, facts(node)),
           card("Timeline", timeline(data.events.items), pager.controls(data.events)),
         ),
       ];
