@@ -11,7 +11,7 @@ module semo_observer
     input access_e   asked_i,
     input logic      dma_i,
 
-    input logic [15:0] rdata_i
+    input logic [15:0] rdata_i  // after any decryption
 );
 
   view_t now;
@@ -25,8 +25,12 @@ module semo_observer
 
   modules_t live;
   slot_t [Slots-1:0] slot;
+  logic measuring;
 
+`ifdef MODULES
   assign live = g_modules.u_protection.u_slots.used_o;
+  assign measuring =
+      g_modules.u_protection.u_mac_job.state_q == g_modules.u_protection.u_mac_job.Body;
 
   for (genvar s = 0; s < Slots; s++) begin : g_slots
     semo_protection_pkg::module_t stored;
@@ -38,6 +42,9 @@ module semo_observer
             data: {stored.data.start, 1'b0, stored.data.limit, 1'b0}
         };
   end
+`else
+  assign {live, slot, measuring} = '0;
+`endif
 
   always_comb begin
     now.checked = was_reset_q && !wiping_i;
@@ -53,8 +60,7 @@ module semo_observer
     now.begins = u_cpu.decoding && !now.irq && !now.dma && !u_cpu.status_q.cpu_off;
     now.addr = now.begins ? next_addr_q : addr_q;
     now.opcode = now.begins ? rdata_i : opcode_q;
-    now.measuring =
-        g_modules.u_protection.u_mac_job.state_q == g_modules.u_protection.u_mac_job.Body;
+    now.measuring = measuring;
     now.r12_r13 = {u_cpu.u_registers.file_q[12], u_cpu.u_registers.file_q[13]};
     now.r14_r15 = {u_cpu.u_registers.file_q[14], u_cpu.u_registers.file_q[15]};
 
@@ -96,5 +102,5 @@ bind semo_soc semo_observer u_observer (
     .bus_i   (word_req),
     .asked_i (checked_bus.access),
     .dma_i   (dma_grant),
-    .rdata_i (rdata)
+    .rdata_i (cpu_rdata)
 );

@@ -16,12 +16,18 @@ from cosim.chip import DEFAULT_SLOTS, MAX_SLOTS
 from cosim.errors import SimulationError
 from tests.formal import checks, simulator
 from tests.formal.bugs import BUGS
-from tests.formal.design import PROPERTIES, Surprise, applies, for_profile, labels
+from tests.formal.design import (
+    MODULE_PROFILES,
+    PROPERTIES,
+    PROVED_PROFILES,
+    Surprise,
+    applies,
+    labels,
+)
 from tests.formal.programs import PROGRAMS
 from tests.support import yosys
 
 PROVED_SLOTS = [MAX_SLOTS, DEFAULT_SLOTS, 1]  # the slowest first
-PROFILES = ["standard", "sancus"]  # those with protected modules
 KINDS = ["proofs", "covers", "bugs"]
 
 
@@ -39,9 +45,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--profiles",
         nargs="+",
-        choices=PROFILES,
-        default=PROFILES,
-        help="bugs are planted in the first",
+        choices=PROVED_PROFILES,
+        default=PROVED_PROFILES,
+        help="a bug is planted in the first that it applies to",
     )
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     return parser.parse_args()
@@ -74,27 +80,36 @@ def run_checks(
         bench = work / profile
         simulator.build(bench, profile, runtime_from=None if bench == first_bench else first_bench)
         runs: dict[str, simulator.Run] = {}
-        check = checks.program_on_shipped_chip
+        check: Callable[..., str] = checks.program_on_shipped_chip
         programs = [
-            start(f"run   {profile} {name}", check, f"{profile}-{name}", name, bench, runs)
+            start(f"run   {profile} {name}", check, f"{profile}-{name}", name, profile, bench, runs)
             for name in PROGRAMS
             if applies(name, profile)
         ]
         results += [program.result() for program in programs]
-        for name in labels("cover", for_profile(PROPERTIES, profile)) if "covers" in kinds else ():
-            results.append(report(f"cover {profile} {name}", partial(checks.cover, name, runs)))
+        for name in labels("cover", PROPERTIES) if "covers" in kinds else ():
+            if applies(name, profile):
+                title = f"cover {profile} {name}"
+                results.append(report(title, partial(checks.cover, name, runs)))
 
     warm.result()
     started = []
     if "proofs" in kinds:
         for slots, profile in itertools.product(dict.fromkeys(sizes), profiles):
-            title, folder = f"proof {profile} Slots={slots}", f"{profile}-slots-{slots}"
-            started.append(start(title, checks.proof, folder, profile, slots))
+            if profile in MODULE_PROFILES:
+                title, folder = f"proof {profile} Slots={slots}", f"{profile}-slots-{slots}"
+                started.append(start(title, checks.proof, folder, profile, slots))
+        for profile in profiles:
+            if profile not in MODULE_PROFILES:
+                title, folder = f"proof {profile}", f"{profile}-proof"
+                started.append(start(title, checks.proof, folder, profile, 1))
     if "bugs" in kinds:
-        for number, bug in enumerate(b for b in BUGS if applies(b.assertion, profiles[0])):
-            folder = f"bug-{number}-{bug.assertion}"
-            title = f"bug   {profiles[0]} {bug.assertion}"
-            started.append(start(title, checks.planted_bug, folder, bug, profiles[0], first_bench))
+        for number, bug in enumerate(BUGS):
+            if planted_in := bug.first_of(profiles):
+                folder = f"bug-{number}-{bug.assertion}"
+                title = f"bug   {planted_in} {bug.assertion}"
+                check = checks.planted_bug
+                started.append(start(title, check, folder, bug, planted_in, first_bench))
     return results + [check.result() for check in started]
 
 

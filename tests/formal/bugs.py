@@ -12,6 +12,7 @@ SLOTS = "protection/semo_slots.sv"
 MONITOR = "monitor/semo_monitor.sv"
 ROM_MEMORIES = "monitor/semo_rom_memories.sv"
 WRITE_COUNTER = "monitor/semo_write_counter.sv"
+DECRYPTION = "decryption/semo_decryption.sv"
 TABLE = "protection/semo_protection_pkg.sv"
 
 BUGS = [
@@ -319,5 +320,62 @@ BUGS = [
         old="16'(ProgramStart)",
         new="16'(VectorsStart)",
         program="rom_uses_its_rights",
+    ),
+    Bug(
+        "rom_access.secrets_are_private",
+        "only the fetch stage can refuse an access",
+        SOC,
+        old="modules_allowed && monitor_allowed && !fetch_denied",
+        new="Profile == ProfileEncrypted ? !fetch_denied : modules_allowed && monitor_allowed",
+        program="rom_key_read_by_host",
+        only_in="encrypted",
+    ),
+    Bug(
+        "encrypted_fetch.nothing_else_runs",
+        "RAM can be executed",
+        DECRYPTION,
+        old="may_run_q <= in_program || in_rom",
+        new="may_run_q <= in_program || pc_i < 16'(RomEnd)",
+        program="encrypted_ram_executed",
+    ),
+    Bug(
+        "encrypted_fetch.rom_is_not_decrypted",
+        "the ROM is decrypted if RETI gives it an offset",
+        DECRYPTION,
+        old="flow_i.reads_code && in_program",
+        new="flow_i.reads_code && (in_program || offset_q != 0)",
+        program="encrypted_rom_resumed",
+    ),
+    Bug(
+        "encrypted_fetch.rom_call_returns_to_next_word",
+        "a call in the ROM leaves room for an IV",
+        DECRYPTION,
+        old="iv_in_code_q && in_program ?",
+        new="iv_in_code_q ?",
+        program="encrypted_rom_resumed",
+    ),
+    Bug(
+        "encrypted_fetch.cpu_reads_what_is_stored",
+        "an operand at the PC counts as code",
+        CPU,
+        old="flow_o.reads_code = write && inst.src == Pc",
+        new="flow_o.reads_code = inst.src == Pc",
+        program="encrypted_code_read",
+    ),
+    Bug(
+        "encrypted_fetch.dma_reads_what_is_stored",
+        "DMA is wired to the cipher's output",
+        SOC,
+        old=".dma_rdata_i    (rdata)",
+        new=".dma_rdata_i(rdata ^ g_decryption.u_decryption.stream[15:0])",
+        program="encrypted_code_read",
+    ),
+    Bug(
+        "encrypted_fetch.iv_is_no_secret",
+        "an IV's address loses a bit",
+        DECRYPTION,
+        old="15'(count_q[2:0]), 1'b0}",
+        new="15'(count_q[2:0]), 1'b0} & (has_scheme_q ? 16'hEFFF : 16'hFFFF)",
+        program="encrypted_rom_resumed",
     ),
 ]

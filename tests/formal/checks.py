@@ -5,7 +5,7 @@ from pathlib import Path
 from cosim.chip import DEFAULT_SLOTS
 from tests.formal import prover, simulator
 from tests.formal.bugs import BUGS
-from tests.formal.design import INVARIANTS, PROPERTIES, Bug, Surprise, for_profile, labels
+from tests.formal.design import INVARIANTS, PROPERTIES, Bug, Surprise, applies, for_profile, labels
 from tests.formal.programs import PROGRAMS
 
 
@@ -29,11 +29,11 @@ def proof(folder: Path, profile: str, slots: int) -> str:
 
 
 def program_on_shipped_chip(
-    folder: Path, name: str, bench: Path, runs: dict[str, simulator.Run]
+    folder: Path, name: str, profile: str, bench: Path, runs: dict[str, simulator.Run]
 ) -> str:
     """The control for the planted bugs: without one, no assertion fails."""
     program = PROGRAMS[name]
-    run = simulator.run(bench, program, folder)
+    run = simulator.run(bench, profile, program, folder)
     if run.failed:
         raise Surprise(f"assertions fail, first in these cycles: {run.failed}")
     if run.stop != program.stop:
@@ -53,10 +53,10 @@ def planted_bug(folder: Path, bug: Bug, profile: str, shipped_bench: Path) -> st
     """The bug's own assertion fails in a real run, and the prover does not miss the bug."""
     simulation, proving = folder / "simulation", folder / "proving"
     simulator.build(simulation, profile, bug, runtime_from=shipped_bench)
-    run = simulator.run(simulation, PROGRAMS[bug.program], simulation)
+    run = simulator.run(simulation, profile, PROGRAMS[bug.program], simulation)
     if bug.assertion not in run.failed:
         raise Surprise(f"{bug.effect}, yet {bug.program} does not break the assertion")
-    slots = 1 if bug.assertion.startswith("rom_") else DEFAULT_SLOTS  # the fewer, the faster
+    slots = DEFAULT_SLOTS if applies(bug.assertion, "sancus") else 1  # the fewer, the faster
     if not prover.unproved(proving, profile, slots, bug):
         raise Surprise(f"{bug.effect}, yet the proof goes through")
     return f"{bug.effect}: breaks it in cycle {run.failed[bug.assertion]}; the proof fails too"

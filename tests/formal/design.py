@@ -10,9 +10,26 @@ from cosim.chip import ROM_PROFILES
 
 HW = RTL.parent
 FORMAL = HW / "formal"
-VIEW = [FORMAL / f"semo_{name}.sv" for name in ("view_pkg", "rom_rules_pkg", "observer")]
-INVARIANTS = [FORMAL / "semo_invariants.sv", FORMAL / "semo_rom_invariants.sv"]
+VIEW = [
+    FORMAL / f"semo_{name}.sv"
+    for name in ("view_pkg", "rom_rules_pkg", "encrypted_rules_pkg", "observer")
+]
+INVARIANTS = [FORMAL / f"semo_{prefix}invariants.sv" for prefix in ("", "rom_", "encrypted_")]
 PROPERTIES = sorted((FORMAL / "properties").glob("*.sv"))
+
+MODULE_PROFILES = ("standard", "sancus")
+PROVED_PROFILES = (*MODULE_PROFILES, "encrypted")
+
+# The profiles of a file, assertion, cover or program, by how its name begins. The first counts.
+PROFILES_BY_PREFIX = {
+    "rom_stack_sealed": ("standard",),
+    "rom_access.seal_": ("standard",),
+    "rom_": ROM_PROFILES,
+    "encrypted_": ("encrypted",),
+    "reset_wipes.reset_ends_a_module": MODULE_PROFILES,
+    "reset_wipes": PROVED_PROFILES,
+    "": MODULE_PROFILES,
+}
 
 
 class Surprise(Exception):
@@ -29,11 +46,17 @@ class Bug:
     old: str
     new: str
     program: str
+    only_in: str | None = None  # the profile, if the edit changes nothing in the others
+
+    def first_of(self, profiles: list[str]) -> str | None:
+        """The profile to plant it in, if any of these will do."""
+        fitting = (p for p in profiles if applies(self.assertion, p) and applies(self.program, p))
+        return next((p for p in fitting if self.only_in in (None, p)), None)
 
 
 def applies(name: str, profile: str) -> bool:
-    """A file, assertion or program whose name begins with rom_ needs a chip with the ROM."""
-    return profile in ROM_PROFILES or not name.removeprefix("semo_").startswith("rom_")
+    prefix = next(filter(name.removeprefix("semo_").startswith, PROFILES_BY_PREFIX))
+    return profile in PROFILES_BY_PREFIX[prefix]
 
 
 def for_profile(files: list[Path], profile: str) -> list[Path]:
@@ -41,7 +64,8 @@ def for_profile(files: list[Path], profile: str) -> list[Path]:
 
 
 def macros(profile: str, slots: int) -> list[str]:
-    return [f"-DSLOTS={slots}", *(["-DROM"] if profile in ROM_PROFILES else [])]
+    parts = {"-DROM": ROM_PROFILES, "-DMODULES": MODULE_PROFILES}
+    return [f"-DSLOTS={slots}", *(macro for macro in parts if profile in parts[macro])]
 
 
 def labels(kind: str, files: list[Path]) -> list[str]:

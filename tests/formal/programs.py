@@ -1,11 +1,18 @@
 """Programs that reach the covers, and that make the planted bugs show."""
 
+import itertools
+import random
+import re
 from dataclasses import dataclass
 
 import cosim.rom
-from cosim import Firmware
-from tests.support.assembly import assemble
+from cosim.chip import PROGRAM
+from tests.support.assembly import assemble, pack, program_memory
 from tests.support.rom import CALL, stand_in
+from verifier.crypto.keys import NodeKey
+from verifier.image.encryption import Encryptable, IvScheme
+
+NODE_KEY = NodeKey(bytes(range(16)))
 
 # The host copies the adjacent modules A and B into RAM and protects them. Then its own part runs.
 FRAME = """
@@ -29,6 +36,19 @@ texts:
     {b}
     .org texts + 0x40
 """
+# With no modules. Each label begins a block, so no code may run on into one.
+ENCRYPTED_FRAME = """
+#define FREE 0x3000
+start:
+    nop | mov #RAM_END, sp
+    {host}
+    halt
+stop_timer:
+    clr &TIMER_CONTROL | mov #1, &TIMER_EXPIRED | reti
+    vector VECTOR_TIMER, stop_timer
+end:
+"""
+IV_ROOM = "an IV here"
 START_TIMER = """clr &TIMER_LIMIT_HIGH | mov #15, &TIMER_LIMIT_LOW
     mov #TIMER_RUN + TIMER_IRQ_ENABLE, &TIMER_CONTROL"""
 
@@ -41,11 +61,22 @@ class Program:
     b: str = "ret"
     rom: str | None = None  # a stand-in for the shipped ROM
 
-    def firmware(self) -> Firmware:
-        return assemble(FRAME.format(host=self.host, a=self.a, b=self.b))
+    def memory(self, profile: str) -> bytes:
+        if profile == "encrypted":
+            return _encrypted(ENCRYPTED_FRAME.format(host=self.host))
+        return program_memory(assemble(FRAME.format(host=self.host, a=self.a, b=self.b)))
 
     def rom_code(self) -> bytes:
         return cosim.rom.code() if self.rom is None else stand_in(self.rom)
+
+
+def _encrypted(source: str) -> bytes:
+    with_rooms = re.sub(r"^ *\w+:", rf'.ascii "{IV_ROOM}"\n\g<0>', source, flags=re.M)
+    plain = program_memory(assemble(with_rooms))
+    rooms = itertools.pairwise(re.finditer(IV_ROOM.encode(), plain))
+    blocks = tuple(PROGRAM[room.end() : following.start()] for room, following in rooms)
+    image = Encryptable(plain[:-2] + pack(blocks[0].start), IvScheme.BOTH, blocks)
+    return image.encrypted(NODE_KEY, random.Random(0).randbytes)
 
 
 PROGRAMS = {
@@ -102,4 +133,14 @@ PROGRAMS = {
     # With the shipped ROM's stack pointer, pushing the PC would break a second rule.
     "rom_interrupted": Program("reset", f"{START_TIMER} | eint | {CALL}", rom="1: jmp 1b"),
     "rom_with_dma": Program("reset", f"dma FREE, FREE + 2, 100 | {CALL}"),
+    "encrypted_ram_executed": Program("reset", "mov #0x4303, &FREE | br #FREE"),
+    "encrypted_code_read": Program(
+        "halt", "jmp 1f\n1: mov 1b, r4 | mov.b @pc, r4 | dma PROGRAM_START, FREE, 1 | nop"
+    ),
+    # RETI enters the ROM with the largest offset. That calls its last instruction.
+    "encrypted_rom_resumed": Program(
+        "halt",
+        host="mov #1f, r10 | push #ROM_START | push #0xFE00 | reti\n1:",
+        rom="mov &PROGRAM_START, r4 | mov #ROM_STACK_END, sp | call #ROM_EXIT",
+    ),
 }

@@ -7,10 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cosim.chip import ROM_MEMORIES, ROM_PROFILES
+from cosim.chip import MEMORIES, ROM_MEMORIES, ROM_PROFILES
 from tests.formal.design import (
     INVARIANTS,
+    MODULE_PROFILES,
     PROPERTIES,
+    PROVED_PROFILES,
     Bug,
     Surprise,
     copy_sources,
@@ -23,13 +25,12 @@ from tests.support.yosys import SCRIPTS, parameters
 TIMEOUT_SECONDS = 900
 
 # The only abstractions: each of these takes any value in any cycle.
-FREE_SIGNALS = (
-    "u_ram.read_q",
-    "u_nv_data.read_q",
-    "u_program.read_q",
-    "g_modules.u_protection.mac_rsp",
-)
-FREE_ROM_SIGNALS = tuple(f"{instance}.read_q" for instance in ROM_MEMORIES)
+FREE_SIGNALS = {
+    **{f"{instance}.read_q": PROVED_PROFILES for instance in MEMORIES},
+    **{f"{instance}.read_q": ROM_PROFILES for instance in ROM_MEMORIES},
+    "g_modules.u_protection.mac_rsp": MODULE_PROFILES,
+    "g_decryption.u_decryption.stream": ("encrypted",),
+}
 
 # A clocked assertion reports a cycle late, so depth 2 is induction over one cycle.
 JOB = """\
@@ -56,7 +57,7 @@ hw
 
 def unproved(folder: Path, profile: str, slots: int, bug: Bug | None = None) -> list[str]:
     """The assertions that the solver's counterexample breaks; none if the proof goes through."""
-    free = FREE_SIGNALS + (FREE_ROM_SIGNALS if profile in ROM_PROFILES else ())
+    free = [signal for signal, profiles in FREE_SIGNALS.items() if profile in profiles]
     job = JOB.format(
         timeout=TIMEOUT_SECONDS,
         parameters=" ".join([parameters(profile, slots), *macros(profile, slots)]),

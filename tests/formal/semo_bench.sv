@@ -13,6 +13,7 @@ module semo_bench (
       .clk_i,
       .rst_ni,
       .node_key_i  (128'h0F0E_0D0C_0B0A_0908_0706_0504_0302_0100),
+      .code_key_i  (`CODE_KEY),
       .uart_rx_i   (1'b1),
       .uart_rts_o  (),
       .uart_tx_o   (),

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cosim.chip import DEFAULT_SLOTS, PROFILES
+from cosim.rom import code_key
 from cosim.tools import find_verilator
 from tests.formal.design import Bug, Surprise, copy_sources, macros
-from tests.formal.programs import Program
-from tests.support.assembly import program_memory, unpack
+from tests.formal.programs import NODE_KEY, Program
+from tests.support.assembly import unpack
 
 BENCH = [Path(__file__).with_name(name) for name in ("semo_bench.sv", "bench.cpp")]
 
@@ -36,13 +37,14 @@ def build(
         *("--cc", "--exe", "--build", "--top-module", "semo_bench", "--prefix", "Vbench"),
         *("--assert", "--no-assert-case", "--coverage-user", *macros(profile, DEFAULT_SLOTS)),
         f"-DPROFILE={PROFILES[profile]}",
+        f"-DCODE_KEY=80'h{code_key(NODE_KEY.secret)[::-1].hex()}",
         *("-Wno-fatal", "--Mdir", ".", "-o", "bench", "-MAKEFLAGS", " ".join(make)),
     ]
     find_verilator().run([*options, *sources], folder)
 
 
-def run(bench_folder: Path, program: Program, folder: Path) -> Run:
-    images = {"program.hex": program_memory(program.firmware()), "rom.hex": program.rom_code()}
+def run(bench_folder: Path, profile: str, program: Program, folder: Path) -> Run:
+    images = {"program.hex": program.memory(profile), "rom.hex": program.rom_code()}
     for name, image in images.items():
         (folder / name).write_text("".join(f"{word:04x}\n" for word in unpack(image)))
     with (folder / "bench.log").open("w") as log:
