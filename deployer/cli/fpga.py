@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,7 +10,11 @@ from deployer import files
 from deployer.cli import options
 from deployer.cli.output import JsonFlag, emit
 from deployer.errors import CommandError
-from verifier.profiles import DEFAULT_PROFILE
+from verifier.crypto.keys import NodeKey
+from verifier.profiles import DEFAULT_PROFILE, PROFILES
+
+if TYPE_CHECKING:
+    from cosim import Firmware
 
 commands = typer.Typer(help="Put the chip on an FPGA board.")
 
@@ -38,7 +42,6 @@ def build(
     as_json: JsonFlag = False,
 ) -> None:
     """Make one node's bitstream. It holds the key, and is as secret."""
-    from cosim import Firmware
     from deployer.firmware_files import shipped_host
     from deployer.fpga import memories
     from deployer.fpga.boards import Board
@@ -47,7 +50,9 @@ def build(
     board = Board.named(board_name)
     device = board.device(device)
     key = files.read_key(key_file)
-    image = Firmware.read(firmware) if firmware else shipped_host()
+    image = (
+        _read_firmware(firmware, profile, key) if firmware else shipped_host(profile, key.secret)
+    )
     node = memories.Node.of(key, image)
     output = output or Path(f"{key_file.stem}.bit")
     _check_output(output, [key_file, firmware])
@@ -72,6 +77,24 @@ def build(
         f"profile {profile} at {board.settings.clock_mhz:g} MHz (Fmax {design.fmax_mhz}): "
         f"{design.luts} LUTs, {design.flip_flops} flip-flops, {design.block_rams} block RAMs",
     )
+
+
+def _read_firmware(file: Path, profile: str, key: NodeKey) -> "Firmware":
+    """A board would not say why it does not start."""
+    from cosim import Firmware
+    from verifier.image.firmware import KnownGood
+    from verifier.image.fit import misfit
+
+    firmware = Firmware.read(file)
+    if profile in PROFILES and (cause := misfit(KnownGood.of(firmware.segments, ()), profile, key)):
+        way_out = (
+            "Build it with `semo firmware build --encryptable`, then run `semo encrypt` on that "
+            "with this key file."
+            if PROFILES[profile].is_encrypted
+            else "Give --profile encrypted, or plain firmware."
+        )
+        raise CommandError("bad-file", f"{file} {cause}, so this node cannot run it.\n{way_out}")
+    return firmware
 
 
 def _check_output(path: Path, inputs: list[Path | None]) -> None:

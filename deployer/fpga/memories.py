@@ -58,15 +58,16 @@ def _from_firmware(instance: str, at: range) -> Memory:
     return Memory(f"{instance}.words_q", 16, len(at), lambda node: node.image[at.start : at.stop])
 
 
+def _board_key(derive: Callable[[bytes], bytes], profiles: tuple[str, ...]) -> Memory:
+    return Memory(
+        "key_bits", 1, 64, lambda node: derive(node.key.secret).rjust(64, b"\0"), profiles
+    )
+
+
 FILLED = [
     *(_from_firmware(instance, at) for instance, at in MEMORIES.items() if at != RAM),
-    Memory(
-        "key_bits",
-        width=1,
-        size=64,
-        content=lambda node: node.key.secret.rjust(64, b"\0"),
-        profiles=tuple(profile for profile in PROFILES if profile != "core"),
-    ),
+    _board_key(lambda node_key: node_key, ("sancus", "standard")),
+    _board_key(rom.code_key, ("encrypted",)),
     Memory("u_code.words_q", 16, len(ROM), lambda _: rom.code(), ROM_PROFILES),
     Memory(
         "u_keys.words_q", 16, len(ROM_KEYS), lambda node: rom.keys(node.key.secret), ROM_PROFILES

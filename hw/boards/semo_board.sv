@@ -20,11 +20,14 @@ module semo_board
 
   localparam int Baud = 115_200;
 
-  // The key is in block RAM, so that it can be put into a finished bitstream. It is the last 128
-  // of these bits, which are shifted out once after configuration. No bus reaches them.
+  // A profile uses one key at most: the code key if it is encrypted, and otherwise the node key.
+  localparam int KeyBits = profile_e'(Profile) == ProfileEncrypted ? 80 : 128;
+
+  // The key is in block RAM, so that it can be put into a finished bitstream. It is the last of
+  // these bits, which are shifted out once after configuration. No bus reaches them.
   (* ram_style = "block" *) logic key_bits[512];
   logic key_bit_q;
-  logic [127:0] key_q;
+  logic [KeyBits-1:0] key_q;
 
   // Configuration ends at any point of a clock period, so only one flip-flop may change at the
   // first edge. The rest start when it has passed through this chain.
@@ -41,7 +44,7 @@ module semo_board
     key_bit_q <= key_bits[shifted_q[8:0]];
     if (configured_q[3] && !has_key_q) begin
       shifted_q <= shifted_q + 10'd1;
-      key_q <= {key_bit_q, key_q[127:1]};
+      key_q <= {key_bit_q, key_q[KeyBits-1:1]};
       has_key_q <= shifted_q[9];
     end
 
@@ -61,7 +64,8 @@ module semo_board
   ) u_soc (
       .clk_i,
       .rst_ni     (rst_nq),
-      .node_key_i (key_q),
+      .node_key_i (128'(key_q)),
+      .code_key_i (80'(key_q)),
       .uart_rx_i,
       .uart_rts_o (),
       .uart_tx_o  (tx),

@@ -1,15 +1,15 @@
-"""Fmax and use of an ULX3S, with and without the extensions, and the time for one more node."""
+"""Fmax and use of an ULX3S, in each profile, and the time for one more node."""
 
 import tempfile
 import time
 from pathlib import Path
 
 from cosim.chip import PROFILES
+from deployer.firmware_files import shipped_host
 from deployer.fpga import memories
 from deployer.fpga.boards import Board
 from deployer.fpga.design import NETLIST, Design, place_and_route, synthesise
 from tests.fpga.netlist import unpack
-from tests.support import programs
 from verifier.crypto.keys import NodeKey
 
 BOARD, DEVICE = Board.named("ulx3s"), "85F"
@@ -24,7 +24,8 @@ def build(profile):
 
 
 def figures_of(profile, design, seconds):
-    node = memories.Node.of(NodeKey.generate(), programs.host())
+    key = NodeKey.generate()
+    node = memories.Node.of(key, shipped_host(profile, key.secret))
     started = time.perf_counter()
     bitstream = memories.fill(design.template, profile, node)
     fill_seconds = time.perf_counter() - started

@@ -21,7 +21,6 @@ from verifier.link import channel, host
 
 BOARD, PROFILE, DEVICE = Board.named("ulx3s"), "standard", "85F"
 KEY = NodeKey(hashlib.shake_128(b"on the board").digest(16))
-PATIENCE = 300  # the netlist runs hundreds of times slower than a board
 
 
 @pytest.fixture(scope="module")
@@ -73,14 +72,12 @@ def test_two_nodes_bitstreams_are_valid_and_differ_only_in_the_three_blocks_of_k
 
 
 @pytest.fixture
-def link(build, design, tmp_path, monkeypatch):
+def link(build, design, tmp_path, patient_link):
     """Of a board that has just been switched on."""
-    for module, name in ((channel, "EXCHANGE"), (channel, "RESEND"), (host, "PROBE")):
-        monkeypatch.setattr(module, f"{name}_SECONDS", PATIENCE)
-    monkeypatch.setattr(channel, "MAX_DAMAGED", 1)  # so a lost byte is not made good by a retry
     bitstream = (tmp_path / build("n1", KEY)["file"]).read_bytes()
     cells = cached_netlist(BOARD, PROFILE)
-    with netlist.powered_on(cells, design.template, bitstream, tmp_path) as url:
+    contents = netlist.contents_in(bitstream, design.template, cells)
+    with netlist.powered_on(cells, contents, tmp_path) as url:
         yield url
 
 

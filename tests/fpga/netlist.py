@@ -1,4 +1,4 @@
-"""Runs a synthesised netlist, with the block RAM contents of a real bitstream."""
+"""Runs a synthesised netlist, with the block RAM contents of a bitstream."""
 
 import contextlib
 import functools
@@ -50,14 +50,17 @@ def simulator():
     return cached(f"fpga/simulator-{digest}", build) / "board"
 
 
-@contextlib.contextmanager
-def powered_on(netlist, template, bitstream, folder):
-    """Yields the link. A cell's place in a bitstream is where `template` has its placeholder."""
-    top = top_of(netlist)
+def contents_in(bitstream, template, netlist):
+    """Each block RAM's rows. Its place in a bitstream is where `template` has its placeholder."""
     places = {tuple(rows): place for place, rows in unpack(template)[1].items()}
     blocks = unpack(bitstream)[1]
-    contents = [blocks[places[tuple(initial_rows(cell))]] for cell in block_rams(top)]
-    circuit = Circuit(top)
+    return [blocks[places[tuple(initial_rows(cell))]] for cell in block_rams(top_of(netlist))]
+
+
+@contextlib.contextmanager
+def powered_on(netlist, contents, folder):
+    """Yields the link."""
+    circuit = Circuit(top_of(netlist))
     (folder / "circuit").write_text(" ".join(map(str, circuit.numbers(contents))))
     pins = (str(circuit.ports[name][0]) for name in ("reset_ni", "uart_rx_i", "uart_tx_o"))
     near, far = os.openpty()

@@ -8,7 +8,10 @@ import pytest
 
 from deployer import BuildError
 from deployer.cli.app import run
-from deployer.fpga import block_ram, boards, tools
+from deployer.firmware_files import intel_hex, shipped_host
+from deployer.fpga import block_ram, boards, memories, tools
+from verifier.crypto.keys import NodeKey
+from verifier.image.encryption import code_key
 
 BUILD = "fpga build --board ulx3s --key-file n.key --firmware ok.txt --json"
 
@@ -78,6 +81,34 @@ def refusal(tmp_path, monkeypatch, capsys):
 )
 def test_what_cannot_work_is_refused_before_any_tool_runs(refusal, options, message):
     assert message in refusal(options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--profile encrypted --firmware own.hex", "pip install '.[fpga]'"),
+        ("--profile encrypted --firmware plain.hex", "plain.hex is not encrypted"),
+        ("--profile encrypted --firmware other.hex", "other.hex is encrypted for another key"),
+        ("--firmware own.hex", "Give --profile encrypted"),
+    ],
+)
+def test_firmware_must_be_encrypted_as_the_node_decrypts(refusal, tmp_path, options, message):
+    hosts = {
+        "own.hex": shipped_host("encrypted", bytes(16)),
+        "other.hex": shipped_host("encrypted", bytes(range(16))),
+        "plain.hex": shipped_host(),
+    }
+    for name, firmware in hosts.items():
+        (tmp_path / name).write_bytes(intel_hex(firmware))
+    assert message in refusal(options)
+
+
+def test_an_encrypted_nodes_memories_hold_the_code_key_and_not_the_node_key():
+    key = NodeKey(random.Random(0).randbytes(16))
+    node = memories.Node.of(key, shipped_host("encrypted", key.secret))
+    contents = b"".join(memory.content(node) for memory in memories.of_profile("encrypted"))
+    assert code_key(key) in contents
+    assert key.secret[:4] not in contents
 
 
 @pytest.fixture
