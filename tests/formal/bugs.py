@@ -340,10 +340,10 @@ BUGS = [
     ),
     Bug(
         "encrypted_fetch.rom_is_not_decrypted",
-        "the ROM is decrypted if RETI gives it an offset",
+        "the ROM counts as program memory",
         DECRYPTION,
-        old="flow_i.reads_code && in_program",
-        new="flow_i.reads_code && (in_program || offset_q != 0)",
+        old="in_program = pc_i >= 16'(ProgramStart)",
+        new="in_program = pc_i >= 16'(RomStart)",
         program="encrypted_rom_resumed",
     ),
     Bug(
