@@ -8,8 +8,8 @@ from cosim.chip import CHECKPOINT_PROFILES
 from deployer.compiler import toolchain
 from deployer.compiler.embedding import Embedding
 from deployer.compiler.toolchain import FIRMWARE, RUNTIME, StrPath
+from deployer.encryption import listing
 from deployer.encryption.encrypt import read_encryptable
-from deployer.encryption.listing import refuse_data_in_code
 from deployer.encryption.prepare import make_encryptable, parse_scheme
 from deployer.errors import BuildError
 from verifier.crypto.keys import KEY_SIZE, NodeKey, ProviderKey
@@ -67,7 +67,7 @@ def build_firmware(
         program = _link([*objects, *embedding.write(folder), *_libraries()], folder)
         if scheme:
             for path in paths:
-                refuse_data_in_code(path, folder, flags)
+                listing.check(path, folder, flags)
             program = _link([make_encryptable([*objects, *_libraries()], scheme, folder)], folder)
             read_encryptable(program)
         if not embedding.needs_link_tags:

@@ -21,6 +21,8 @@ class Code:
         for table, rows in file.relocations.items():
             if table != file.text_relocations:  # vectors, jump tables and function pointers
                 self.entries |= {t for row in rows if (t := file.target(row)) is not None}
+        vectors = (row for table in file.vector_relocations for row in file.relocations[table])
+        self.handlers = {t for row in vectors if (t := file.target(row)) is not None}
         self.instructions = self._reachable()
 
     def relocation(self, instruction: Instruction, word: int | None) -> Relocation | None:
@@ -37,6 +39,19 @@ class Code:
         if target is None:
             raise self.error(instruction.at, "jumps out of the program's code.")
         return target
+
+    def successors(self, instruction: Instruction) -> list[int]:
+        """Those that the code names, stepping over calls. One that never returns may be the last
+        instruction before another function."""
+        found = [instruction.end] if instruction.falls_through else []
+        if instruction.condition is not None:
+            found.append(self.jump_target(instruction))
+        elif instruction.opcode == CALL:
+            found += {instruction.end} - self.functions - self.handlers
+        elif instruction.is_branch and (source := instruction.source):
+            address = self.address_in(instruction, source)
+            found += [address] if source.mode is Mode.IMMEDIATE and address is not None else []
+        return found
 
     def error(self, at: int, what: str) -> BuildError:
         return BuildError(f"cannot encrypt {self.file.place(max(at, 0))}: it {what}")

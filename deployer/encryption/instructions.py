@@ -7,9 +7,11 @@ from typing import Self
 PC, SP, SR, CG = range(4)
 
 # The opcode fields of the two-operand and one-operand formats
-MOV, ADD, ADDC, SUBC, SUB, CMP, DADD, BIT = range(4, 12)
+MOV, ADD, ADDC, SUBC, SUB, CMP, DADD, BIT, BIC, BIS, XOR, AND = range(4, 16)
+ARITHMETIC = (ADD, ADDC, SUB, SUBC)
 PUSH, CALL = 0x24, 0x25
-_ONE_OPERAND, _RETI = range(0x20, 0x26), 0x1300
+MODULE_OPCODES = range(0x1380, 0x1388)
+_ONE_OPERAND, _RET, _RETI = range(0x20, 0x26), 0x4130, 0x1300
 _TRAP = 0  # the undefined opcode with which abort() resets the chip
 
 # The conditions of jumps
@@ -27,6 +29,7 @@ class Mode(Enum):
     INDEXED = auto()  # absolute too
     SYMBOLIC = auto()
     INDIRECT = auto()
+    INCREMENT = auto()
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Operand:
     register: int
     mode: Mode
     word: int | None = None  # which of the instruction's words is its extension word
+    constant: int | None = None
 
     def is_register(self, register: int) -> bool:
         return self.mode is Mode.REGISTER and self.register == register
@@ -89,7 +93,19 @@ class Instruction:
     @property
     def is_branch(self) -> bool:
         """Whether it moves a word into the PC, as BR and RET do."""
-        return self.opcode == MOV and self.writes(PC) and not self.words[0] & 0x40
+        return self.opcode == MOV and self.writes(PC) and not self.is_byte
+
+    @property
+    def is_byte(self) -> bool:
+        return bool(self.words[0] & 0x40)
+
+    @property
+    def is_ret(self) -> bool:
+        return self.words[0] == _RET
+
+    @property
+    def is_reti(self) -> bool:
+        return self.words[0] == _RETI
 
     @property
     def goes_to_source(self) -> bool:
@@ -99,6 +115,30 @@ class Instruction:
     def falls_through(self) -> bool:
         """Whether the next instruction can follow without a jump. A return is one."""
         return not (self.goes_to_source or self.condition == JMP or self.words[0] in (_RETI, _TRAP))
+
+    @property
+    def constant(self) -> int | None:
+        """The source's value, if that is fixed. A relocation's is zero here."""
+        if self.source is None:
+            return None
+        return (
+            _signed(self.words[1]) if self.source.mode is Mode.IMMEDIATE else self.source.constant
+        )
+
+    @property
+    def stack_change(self) -> int | None:
+        """What it adds to the stack pointer, if that is known. A call adds nothing."""
+        if self.writes(SP):
+            if self.constant is None or self.opcode not in (ADD, SUB):
+                return None
+            return self.constant if self.opcode == ADD else -self.constant
+        return 2 * (self.source == Operand(SP, Mode.INCREMENT)) - 2 * (self.opcode == PUSH)
+
+    def stack_offset(self, operand: Operand | None) -> int | None:
+        """Where on the stack the operand is, if it is addressed from the stack pointer."""
+        if operand is None or operand.register != SP or operand.mode is Mode.REGISTER:
+            return None
+        return _signed(self.words[operand.word]) if operand.word else 0
 
 
 def jump(condition: int, distance: int) -> int:
@@ -110,11 +150,16 @@ def _word(code: bytes, at: int) -> int:
     return int.from_bytes(code[at : at + 2], "little")
 
 
+def _signed(word: int) -> int:
+    return (word ^ 0x8000) - 0x8000
+
+
 def _source(register: int, bits: int) -> Operand:
     if register == CG or (register == SR and bits >= 2):
-        return Operand(register, Mode.CONSTANT)
+        value = (0, 1, 2, -1)[bits] if register == CG else 1 << bits
+        return Operand(register, Mode.CONSTANT, constant=value)
     if bits == 1:
         return Operand(register, Mode.SYMBOLIC if register == PC else Mode.INDEXED, 1)
     if bits == 3 and register == PC:
         return Operand(register, Mode.IMMEDIATE, 1)
-    return Operand(register, Mode.INDIRECT if bits else Mode.REGISTER)
+    return Operand(register, {0: Mode.REGISTER, 2: Mode.INDIRECT, 3: Mode.INCREMENT}[bits])

@@ -19,6 +19,7 @@ from deployer.encryption.objects import WORD_RELOCATION, Relocation
 from verifier.image.encryption import MAX_OFFSET, NOP, IvScheme
 
 _LONGEST = 3  # words of an instruction
+_MAX_COPIED = 8
 
 
 class Layout:
@@ -28,12 +29,16 @@ class Layout:
         self._code, self._room = code, scheme.room
         self._entries = set(code.entries)
         # The instruction after EINT always runs, and sleeping without losing an interrupt relies
-        # on that. Where a jump would come between the two, the second is copied before it.
+        # on that. Where a jump would come between writes to SR, the rest are copied before it.
         self._copied = {}
-        for first, second in itertools.pairwise(code.instructions):
-            if first.writes(SR) and second.writes(SR) and second.at in self._entries:
-                self._copied[first.at] = second
-                self._entries.add(second.end)
+        for n, instruction in enumerate(code.instructions):
+            if instruction.writes(SR) and instruction.end in code.entries:
+                if len(run := self._status_writes(n + 1, _MAX_COPIED + 1)) > _MAX_COPIED:
+                    raise code.error(
+                        instruction.at, f"writes SR over {_MAX_COPIED} times in a row."
+                    )
+                self._copied[instruction.at] = run
+                self._entries.update(last.end for last in run[-1:])
         self._far: set[int] = set()  # jumps that cannot reach their target
         self._place_all()
         while beyond := self._resolve_jumps():
@@ -82,9 +87,10 @@ class Layout:
             self._starts[instruction.at] = self._here
             self._words += [NOP] if instruction.at == self._code.start else []
             falls = self._place(instruction)
-            if copy := self._copied.get(instruction.at):
-                self._place(copy)
-                self._jump(copy, JMP, copy.end)
+            if copies := self._copied.get(instruction.at):
+                for copy in copies:
+                    self._place(copy)
+                self._jump(copies[-1], JMP, copies[-1].end)
                 falls = False
             self._ends[instruction.at] = self._here
 
@@ -93,11 +99,16 @@ class Layout:
         the one before if that writes the status register."""
         instructions = self._code.instructions
         room = MAX_OFFSET - (self._here - self._block_starts[-1]) // 2
-        needed = _LONGEST
-        if not instructions[n - 1].writes(SR):
-            following = itertools.takewhile(lambda i: i.writes(SR), instructions[n : n + room])
-            needed += sum(len(instruction.words) for instruction in following)
-        return needed + (_LONGEST if instructions[n].at in self._copied else 0) > room
+        if instructions[n - 1].writes(SR):
+            together = self._copied.get(instructions[n].at, [])
+        else:
+            together = self._status_writes(n, room)
+        return _LONGEST + sum(len(instruction.words) for instruction in together) > room
+
+    def _status_writes(self, n: int, limit: int) -> list[Instruction]:
+        """Those in a row from instruction n on."""
+        following = self._code.instructions[n : n + limit]
+        return list(itertools.takewhile(lambda instruction: instruction.writes(SR), following))
 
     def _begin_block(self) -> None:
         self._words += [NOP] * (self._room // 2)

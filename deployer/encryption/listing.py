@@ -1,55 +1,103 @@
-"""Finds data among a source's code. In an object file it would look like instructions."""
+"""Refuses what only a source's listing shows: an object file has no trace of it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from deployer.compiler import toolchain
+from deployer.encryption.instructions import MODULE_OPCODES
 from deployer.errors import BuildError
 
 _AS_TEXT = ("-Xclangas", "-filetype", "-Xclangas", "asm")
 _BYTES = re.compile(r"\.(byte|ascii|asciz|long|quad|zero|fill|[su]leb128)\b")
 _NAME = re.compile(r'"[^"]+"|[\w.$]+')
-_IS_NO_USE = re.compile(r"(j\w+|\.type|\.size|\.local)\s|(call|br)\s+#")
+_DIFFERENCE = re.compile(rf"({_NAME.pattern})[-+\d)]*-\(*(?=({_NAME.pattern}))")
+_DECLARES = re.compile(r"\.(type|size|local)\s")
+_JUMPS = re.compile(r"j\w+\s|(call|br)\s+#")
+_LEAVES = re.compile(r"(reti?|jmp|br)\b")
+_MODULE_INSTRUCTIONS = {f".short {opcode}" for opcode in MODULE_OPCODES}
 
 
-def refuse_data_in_code(source: Path, folder: Path, flags: Sequence[str]) -> None:
-    """`.word` may stand for an instruction, unless it is where data would be: after a call, or at
-    a label that is no function and is used for more than jumps."""
+def check(source: Path, folder: Path, flags: Sequence[str]) -> None:
     as_text = _AS_TEXT if source.suffix in (".S", ".s") else ("-S", "-fno-verbose-asm")
     listing = toolchain.compile_file(source, folder / "listing.s", *flags, *as_text, quiet=True)
-    text = listing.read_text(errors="replace")
-    lines = [line.strip() for line in text.splitlines() if line.strip()[:1] not in ("", ";")]
-    functions = set(re.findall(r"\.type\s+(.+),\s*@function", text))
-    uses = (line for line in lines if not line.endswith(":") and not _IS_NO_USE.match(line))
-    used = {name for line in uses for name in _NAME.findall(line.split(maxsplit=1)[-1])}
-    labels: list[str] = []
-    named, after_call = "the start", False
-    for line in _code_lines(lines):
+    lines = (" ".join(line.split()) for line in listing.read_text(errors="replace").splitlines())
+    if cause := next(_faults([line for line in lines if line[:1] not in ("", ";")]), None):
+        raise BuildError(f"cannot encrypt {source}: {cause}")
+
+
+def _faults(lines: Sequence[str]) -> Iterator[str]:
+    sections = _code_sections(lines)
+    code = [line for section in sections for line in section]
+    labels = {line[:-1] for line in code if line.endswith(":")}
+    for line in _uses(lines):
+        if not line.startswith(".asci") and any(map(labels.issuperset, _DIFFERENCE.findall(line))):
+            yield (
+                f"`{line}` is a distance in its code.\n"
+                "Code moves apart when it is encrypted. Use the labels themselves."
+            )
+    for line in code:
+        if (alignment := re.match(r"\.p2align[wl]? (\d+)", line)) and int(alignment[1]) > 1:
+            yield f"it aligns code to {2 ** int(alignment[1])} bytes, but blocks keep only 2."
+    names = _Names(lines)
+    for section in sections:
+        for place in _data_in(section, names):
+            yield (
+                f"it has data among its code, after {place}.\n"
+                "Put data in .rodata. If it is an instruction, give it a label, and declare "
+                "that with `.type NAME, @function`."
+            )
+
+
+class _Names:
+    """How a source uses its labels."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.functions = set(re.findall(r"\.type (.+), ?@function", "\n".join(lines)))
+        self.jumped_to, self.pointed_at, self.read = set[str](), set[str](), set[str]()
+        for line in _uses(lines):
+            for operand in line.partition(" ")[2].split(","):
+                names = _NAME.findall(operand)
+                (self.jumped_to if _JUMPS.match(line) else self.pointed_at).update(names)
+                if not (line.startswith(".") or _JUMPS.match(line) or "#" in operand):
+                    self.read.update(names)
+
+
+def _uses(lines: Iterable[str]) -> Iterator[str]:
+    return (line for line in lines if not line.endswith(":") and not _DECLARES.match(line))
+
+
+def _data_in(section: Sequence[str], names: _Names) -> Iterator[str]:
+    """`.word` may stand for an instruction, unless it is where data would be: after a call, where
+    no path leads, or at a label that is used for more than jumps and is no function."""
+    place, is_reached, may_be_data = "the start", False, False
+    for line in section:
         if line.endswith(":"):
-            labels.append(line[:-1])
-            named = named if line.startswith(".L") else f"'{line[:-1]}'"
-        elif not line.startswith(".") or line.startswith(".short") or _BYTES.match(line):
-            is_pointed_at = used.intersection(labels) and not functions.intersection(labels)
-            if _BYTES.match(line) or (line.startswith(".") and (after_call or is_pointed_at)):
-                raise BuildError(
-                    f"cannot encrypt {source}: it has data among its code, after {named}.\n"
-                    "Put data in .rodata. If it is an instruction, give it a label, and declare "
-                    "that with `.type NAME, @function`."
-                )
-            labels, after_call = [], line.startswith("call")
-        after_call &= not functions.intersection(labels)
+            label = line[:-1]
+            place = place if label.startswith(".L") else f"'{label}'"
+            is_reached |= label in names.jumped_to or label in names.functions
+            may_be_data |= label in names.pointed_at
+            may_be_data &= label not in names.functions or label in names.read
+        elif _BYTES.match(line):
+            yield place
+        elif line.startswith(".short") and line not in _MODULE_INSTRUCTIONS:
+            if may_be_data or not is_reached:
+                yield place
+        elif not line.startswith("."):
+            is_reached, may_be_data = not _LEAVES.match(line), line.startswith("call")
 
 
-def _code_lines(lines: Sequence[str]) -> Iterator[str]:
-    executable, current = {".text"}, ".text"
+def _code_sections(lines: Sequence[str]) -> list[list[str]]:
+    sections: dict[str, list[str]] = {".text": []}
+    current = ".text"
     for line in lines:
         if line in (".text", ".data", ".bss"):
             current = line
-        elif section := re.match(r'\.section\s+("[^"]+"|[^,\s]+)(?:,"(\w*)")?', line):
+        elif section := re.match(r'\.section ("[^"]+"|[^, ]+)(?:,"(\w*)")?', line):
             current = section[1]
             is_vector = current.startswith("__interrupt_vector_")
-            if current.startswith(".text") or ("x" in (section[2] or "") and not is_vector):
-                executable.add(current)
-        elif current in executable:
-            yield line
+            if current.startswith(".text.") or ("x" in (section[2] or "") and not is_vector):
+                sections.setdefault(current, [])
+        elif current in sections:
+            sections[current].append(line)
+    return list(sections.values())

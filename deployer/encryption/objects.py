@@ -9,6 +9,7 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 
 TEXT = ".text"
+VECTOR_PREFIX = "__interrupt_vector_"
 WORD_RELOCATION = 5
 
 _EXECUTABLE = 4
@@ -52,6 +53,11 @@ class ObjectFile:
             for index, section in enumerate(sections)
             if section["sh_type"] == "SHT_RELA"
         }
+        self.vector_relocations = [
+            index
+            for name, index in self._indices.items()
+            if name.startswith(f".rela{VECTOR_PREFIX}")
+        ]
         self.text_relocations = self._indices[f".rela{TEXT}"]
         self.text_symbol = self.symbols.index(Symbol("", TEXT, 0, 0, "STT_SECTION"))
 

@@ -4,37 +4,39 @@ from collections.abc import Iterable, Sequence
 
 from cosim.chip import NV_DATA, PROGRAM, RAM
 from deployer.encryption.code import Code
-from deployer.encryption.instructions import (
-    ADD,
-    ADDC,
-    PC,
-    SUB,
-    SUBC,
-    Instruction,
-    Mode,
-    Operand,
-)
-from deployer.encryption.objects import TEXT
+from deployer.encryption.computed import computed_jump
+from deployer.encryption.handlers import wrong_returns
+from deployer.encryption.instructions import ARITHMETIC, PC, Instruction, Mode, Operand
+from deployer.encryption.objects import TEXT, VECTOR_PREFIX
 from deployer.errors import BuildError
 
-_ARITHMETIC = (ADD, ADDC, SUB, SUBC)
 _USE_A_TABLE = "\nCode moves apart when it is encrypted. Use a table of labels in .rodata."
 
 
 def check(code: Code) -> None:
-    for section in sorted(code.file.executable - {TEXT}):
-        if not section.startswith("__interrupt_vector_"):
+    sections = code.file.executable | {
+        symbol.section
+        for symbol in code.file.symbols
+        if symbol.section and symbol.type == "STT_FUNC"
+    }
+    for section in sorted(sections - {TEXT, ".semo.iv"}):
+        if not section.startswith(VECTOR_PREFIX):
             raise BuildError(
-                f"cannot encrypt the code in section {section}: only program memory executes."
+                f"cannot encrypt the code in section {section}: only program memory executes, "
+                "and only what is in its code sections."
             )
     for n, instruction in enumerate(code.instructions):
         if cause := (
             _use_of_pc(instruction)
             or _use_as_data(code, instruction)
             or _fixed_target(code, instruction)
-            or _computed_target(code, n)
+            or _label_arithmetic(code, n)
         ):
             raise code.error(instruction.at, cause)
+    if jump := computed_jump(code):
+        raise code.error(jump.at, "jumps to an address that it has computed." + _USE_A_TABLE)
+    if wrong := next(wrong_returns(code), None):
+        raise code.error(wrong[0].at, wrong[1])
 
 
 def _operands(instruction: Instruction) -> Iterable[Operand]:
@@ -86,19 +88,15 @@ def _fixed_target(code: Code, instruction: Instruction) -> str | None:
     return None
 
 
-def _computed_target(code: Code, n: int) -> str | None:
-    """Follows a register along straight code: back from a jump, and on from a label's address."""
+def _label_arithmetic(code: Code, n: int) -> str | None:
+    """Follows a label's address along straight code, in case the sum is stored for later."""
     instruction = code.instructions[n]
     source, written = instruction.source, instruction.written
-    if instruction.goes_to_source and source and source.mode is Mode.REGISTER:
-        before = _straight(code.instructions[:n][::-1])
-        if _first_write(before, source.register) in _ARITHMETIC:
-            return "jumps to an address that it has computed." + _USE_A_TABLE
     address = code.address_in(instruction, source) if source else None
     if address is not None and address not in code.functions and written:
         after = _straight(code.instructions[n + 1 :]) if instruction.falls_through else ()
         then = _first_write(after, written.register) if written.mode is Mode.REGISTER else None
-        if instruction.opcode in _ARITHMETIC or then in _ARITHMETIC:
+        if instruction.opcode in ARITHMETIC or then in ARITHMETIC:
             return "computes with the address of a label." + _USE_A_TABLE
     return None
 

@@ -1,5 +1,7 @@
 """Programs give the same results encrypted and plain."""
 
+import itertools
+
 import pytest
 
 from cosim import Firmware
@@ -48,6 +50,9 @@ static int add(int a, int b) { return a + b; }
 static int times(int a, int b) { return a * b; }
 int (*volatile operations[])(int, int) = {add, times};
 __attribute__((section(".elsewhere"), noinline)) int negate(int a) { return -a; }
+__attribute__((section("steps"), used, retain)) static const int step = 3;
+extern const int __start_steps[];
+__attribute__((section(".names"))) const char name[] = "a string";
 static int early;
 __attribute__((constructor)) static void construct(void) { early = GPIO_DIR + 7; }
 __attribute__((noinline)) static int fibonacci(int n) {
@@ -55,7 +60,7 @@ __attribute__((noinline)) static int fibonacci(int n) {
 }
 __attribute__((noinline)) static int jump_table(int n) {
     switch (n) {
-    case 0: return operations[0](n, 4);
+    case 0: return operations[0](n + 1, *__start_steps);
     case 1: n = operations[1](n + 2, 5);
     case 2: return negate(n);
     case 3: return fibonacci(9);
@@ -73,7 +78,7 @@ even: return n;
 int main(void) {
     volatile uint64_t large = 0x0123456789ABCDEF;
     for (int n = 0; n < 7; n++) printf("%d %d ", jump_table(n), labels_as_values(n));
-    printf("%llu %llu %s", large * large, large / 1000003, strchr("a string", 's'));
+    printf("%llu %llu %s", large * large, large / 1000003, strchr(name, 's'));
     __builtin_trap();
 }"""
 
@@ -179,15 +184,20 @@ def test_an_interrupt_may_interrupt_a_handler(decrypting, scheme):
 
 
 @pytest.mark.parametrize(
-    ("before", "is_target"), [(0, True), *((n, n % 2 == 0) for n in range(117, 127))]
+    ("before", "target"),
+    [
+        (0, "sleep"),
+        (0, "enable"),
+        *zip(range(114, 127), itertools.cycle(("sleep", "enable", 1234))),
+    ],
 )
-def test_nothing_comes_between_eint_and_falling_asleep(decrypting, before, is_target):
+def test_nothing_comes_between_eint_and_falling_asleep(decrypting, before, target):
     """The interrupt is pending, and would be lost if it came before the sleep."""
     source = f"""
         clr &TIMER_LIMIT_LOW | clr &TIMER_LIMIT_HIGH | mov #3, &TIMER_CONTROL
-        {"mov #sleep, r9" if is_target else "mov #1234, r9"} | jmp 1f
+        mov #{target}, r9 | jmp 1f
     1:  .rept {before} | nop | .endr
-        eint | sleep: bis #SR_CPU_OFF, sr | halt
+        dint | enable: eint | sleep: bis #SR_CPU_OFF, sr | halt
     handler: clr &TIMER_CONTROL | bic #SR_CPU_OFF, 0(sp) | reti
         {on_timer("handler")}"""
     decrypting.load(encrypted(encryptable(standalone(source), "pc", ".S")))

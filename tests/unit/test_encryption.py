@@ -13,13 +13,17 @@ from deployer.encryption import blocks
 from deployer.encryption.encrypt import read_encryptable
 from tests.support import programs, vectors
 from tests.support.assembly import pack, program_memory
-from tests.support.encryption import SCHEMES, encryptable, standalone
+from tests.support.encryption import SCHEMES, encryptable, on_timer, standalone
 from tests.support.programs import KEY
 from verifier.crypto import trivium
 from verifier.crypto.keys import NodeKey
 from verifier.image.encryption import IMAGE_IV, NOP, IvScheme, code_key, is_for, scheme_of
 
 every_scheme = pytest.mark.parametrize("scheme", SCHEMES)
+
+
+def handler(source):
+    return f"halt | handler: {source} | {on_timer('handler')}"
 
 
 def host(scheme="pc"):
@@ -131,6 +135,22 @@ def test_symbols_follow_their_code():
         ("add #1f, r4 | push r4 | ret | 1: halt", "computes with the address"),
         ("mov &0x400, r4 | incd r4 | br r4", "an address that it has computed"),
         ("mov &0x400, r4 | sub r5, r4 | call r4 | halt", "an address that it has computed"),
+        ("mov &0x400, r4 | incd r4 | mov r4, r5 | jz 1f | nop | 1: br r5", "it has computed"),
+        ("add r5, r10 | call #1f | br r10 | 1: ret", "it has computed"),
+        ("add r5, r4 | br #1f | 1: push r4 | ret", "it has computed"),
+        ("add r5, r4 | push r4 | sub #6, sp | mov 6(sp), r6 | br r6", "it has computed"),
+        ("pop r4 | mov @r4+, r5 | br r4", "it has computed"),
+        ("call #1f | halt | 1: incd 0(sp) | push r4 | clr 0(r4) | pop r4 | ret", "it has computed"),
+        (handler("incd 2(sp) | clr 0(sp) | reti"), "it has computed"),
+        (handler("pop sr | ret"), "without its offset"),
+        (handler("push r4 | mov #8, 2(sp) | pop r4 | reti"), "overwritten the offset"),
+        (handler("and #0xEF, 0(sp) | reti"), "overwritten the offset"),
+        (handler("incd sp | push #8 | reti"), "overwritten the offset"),
+        (handler("jz 1f | mov #_start, 2(sp) | 1: reti"), "changed the stacked PC, but not"),
+        ("mov #2f - 1f, r4 | 1: nop | 2: halt", "is a distance in its code"),
+        ("1: nop | 2: halt | .section .rodata | .byte 2b + 2 - 1b", "is a distance in its code"),
+        ("nop | .balign 4 | halt", "aligns code to 4 bytes"),
+        ("dint | 1: | .rept 9 | eint | .endr | jmp 1b", "writes SR over 8 times"),
         ("br #0xB010", "jumps to the number 0xb010"),
         ("call #0x400 | halt", "only program memory executes"),
         ("br #there | .data | there: .word 0x4130", "jumps into .data"),
@@ -145,6 +165,12 @@ def test_symbols_follow_their_code():
         ("br table(r4) | table: .word 1f | 1: halt", "data among its code"),
         ('call #1f | .asciz "hello" | 1: ret', "data among its code"),
         ("call #1f | .word 0x5555 | 1: ret", "data among its code"),
+        ("mov #1f, r4 | mov -2(r4), r5 | ret | .word 0x5555 | 1: ret", "data among its code"),
+        ("mov f(r4), r5 | halt | .type f, @function | f: .word 0x4130", "code, after 'f'"),
+        (
+            ".section .rodata | .type f, @function | f: ret | .text | push #f | ret",
+            "in section .ro",
+        ),
         ("nop | .word _start", "an address where an instruction should be"),
         ('call #1f | halt | .section .nvdata, "ax" | 1: ret', "code in section .nvdata"),
     ],
@@ -152,6 +178,25 @@ def test_symbols_follow_their_code():
 def test_assembly_that_would_run_wrong_is_refused(source, cause):
     with pytest.raises(BuildError, match=cause):
         encryptable(standalone(source), "pc", ".S")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "add r5, r12 | call #1f | br r12 | 1: ret",
+        "add r5, 0(sp) | mov sp, r12 | call #1f | br 0(sp) | 1: ret",
+        "add r5, 0(sp) | call #f | .type f, @function | f: ret",
+        "1: pop r4 | jnz 1b | ret",
+        "call #1f | .word OP_CALLER_ID | halt | 1: push sr | dint | pop sr | ret",
+        'mov &1f, r4 | halt | .section .texts, "a" | 1: .asciz "ab"',
+        handler("1: push r4 | jnz 1b | reti"),
+        handler("and #~SR_CPU_OFF, 0(sp) | mov.b #8, 0(sp) | reti"),
+        handler("pop r4 | bic #SR_CPU_OFF, r4 | push r4 | reti"),
+        handler("mov #_start, 2(sp) | mov #SR_GIE, 0(sp) | reti"),
+    ],
+)
+def test_assembly_that_only_looks_like_it_is_accepted(source):
+    assert read_encryptable(encryptable(standalone(source), "pc", ".S")).blocks
 
 
 @pytest.mark.parametrize(
@@ -172,8 +217,14 @@ def test_assembly_that_would_run_wrong_is_refused(source, cause):
             "int main(void) { f(); }",
             "only program memory executes",
         ),
+        (
+            "int main(void) { static const int steps[] = {&&a - &&a, &&b - &&a};"
+            "for (;;) { goto *(&&a + steps[GPIO_IN]); a: GPIO_OUT = 1; b: GPIO_OUT = 2; } }",
+            "is a distance in its code",
+        ),
+        ("__attribute__((aligned(16))) int main(void) { return 0; }", "aligns code to 16"),
     ],
-    ids=["constants among the code", "label arithmetic", "a function in RAM"],
+    ids=["constants among code", "label sums", "a function in RAM", "label distances", "alignment"],
 )
 def test_c_that_would_run_wrong_is_refused(source, cause):
     with pytest.raises(BuildError, match=cause):
@@ -211,6 +262,12 @@ def patched(file, section, offset, content):
     return file[:start] + content + file[start + len(content) :]
 
 
+def last_word_of_first_block(file, word):
+    """Its last instruction becomes that word, after NOPs."""
+    size = len(read_encryptable(file).blocks[0])
+    return patched(file, ".text", 0, pack(*[NOP] * (size // 2 - 1), word))
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -222,6 +279,8 @@ def patched(file, section, offset, content):
         (lambda file: patched(file, blocks.SECTION, 4, pack(4)), "no block can lie"),
         (lambda file: patched(file, ".text", 0, pack(0x5314)), "does not begin with a NOP"),
         (lambda file: patched(file, ".text", 2, pack(0x2401, NOP)), "middle of a block"),
+        (lambda file: last_word_of_first_block(file, NOP), "does not end in a jump"),
+        (lambda file: last_word_of_first_block(file, 0x4030), "does not fit its block"),
         (lambda file: patched(file, ".vector.uart", 0, pack(0xB002)), "leads to no block"),
     ],
 )

@@ -3,7 +3,8 @@
     .section .semo.blocks, "", @progbits
     .word 0
 
-    .section .semo.iv, "a", @progbits
+/* Marked as code, or the linker would put a program's own sections of constants after it */
+    .section .semo.iv, "ax", @progbits
     .skip 10
 
 /* Code that runs past the end finds an undefined opcode. The address after it is never reached, and
