@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 from cosim import Firmware, SimulatedNode
 from deployer import build_firmware, encrypt_firmware
 from tests.bench.area import added, area
-from tests.bench.workloads import WORKLOADS
+from tests.bench.workloads import BRANCHY, WORKLOADS
 from tests.support.programs import KEY
 from tests.support.yosys import warm_up
 
@@ -76,6 +76,7 @@ def measure():
         "added_lut": added(encrypted, plain)["lut"],
         "added_ff": added(encrypted, plain)["ff"],
         "table": table,
+        "branchy": list(rows(BRANCHY, "3")),
     }
 
 
@@ -91,6 +92,10 @@ def describe(figures):
         pairs.append((mean(found, "slowdown"), mean(found, "size_overhead")))
         pairs += [PAPER[scheme, level]] if (scheme, level) in PAPER else []
         yield f"{scheme:<6}-O{level} " + "".join(cell(*pair) for pair in pairs)
+    yield ""
+    for row in figures["branchy"]:
+        cost = cell(row["slowdown"], row["size_overhead"])
+        yield f"{row['scheme']:<6}-O3 {cost}   {BRANCHY.name}, which is in no mean"
     yield ""
     for key, target in TARGETS.items():
         yield f"{key:<20}{figures[key]:>8.4g}   target {target:,}"

@@ -94,4 +94,11 @@ def ecc(bits=8):
     return Workload("ecc", gx + gy + struct.pack("<H", bits) + k, 3 * NUMBER_SIZE, is_right)
 
 
+def formatting(count=200):
+    values = random.Random("formatting").choices(range(-99, 100), k=count)
+    expected = "".join(f"{value} at {n:04x}\n" for n, value in enumerate(values))
+    return expecting("formatting", struct.pack(f"<H{count}h", count, *values), expected.encode())
+
+
 WORKLOADS = (aes(), sha1(), quicksort(), ecc())
+BRANCHY = formatting()  # not one of the paper's, so in no mean
