@@ -17,10 +17,11 @@ class Code:
             s.value for s in file.symbols if s.section == TEXT and s.type == "STT_FUNC"
         }
         self._relocations = {row.offset: row for row in file.relocations[file.text_relocations]}
-        self.entries = {self.start}
+        self.pointed_at = {self.start}  # entered from places that the code does not name
         for table, rows in file.relocations.items():
             if table != file.text_relocations:  # vectors, jump tables and function pointers
-                self.entries |= {t for row in rows if (t := file.target(row)) is not None}
+                self.pointed_at |= {t for row in rows if (t := file.target(row)) is not None}
+        self.entries = set(self.pointed_at)
         vectors = (row for table in file.vector_relocations for row in file.relocations[table])
         self.handlers = {t for row in vectors if (t := file.target(row)) is not None}
         self.instructions = self._reachable()
@@ -41,13 +42,12 @@ class Code:
         return target
 
     def successors(self, instruction: Instruction) -> list[int]:
-        """Those that the code names, stepping over calls. One that never returns may be the last
-        instruction before another function."""
-        found = [instruction.end] if instruction.falls_through else []
+        """Those that the code names, stepping over calls. A function that never returns may just
+        stop, so none is followed into the next."""
+        goes_on = instruction.falls_through or instruction.opcode == CALL
+        found = [instruction.end] if goes_on and instruction.end not in self.functions else []
         if instruction.condition is not None:
             found.append(self.jump_target(instruction))
-        elif instruction.opcode == CALL:
-            found += {instruction.end} - self.functions - self.handlers
         elif instruction.is_branch and (source := instruction.source):
             address = self.address_in(instruction, source)
             found += [address] if source.mode is Mode.IMMEDIATE and address is not None else []
@@ -85,4 +85,5 @@ class Code:
             if operand and address is not None:
                 is_taken = operand.mode is Mode.IMMEDIATE or address in self.functions
                 targets += [address] if is_taken else []
+                self.pointed_at |= {address} if is_taken and not instruction.is_branch else set()
         return targets

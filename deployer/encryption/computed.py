@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from deployer.encryption.code import Code
@@ -28,22 +29,44 @@ class _Place(NamedTuple):
     is_return_address: bool = False  # so that no callee or pointer is meant to write it
 
 
+class _End(Enum):
+    """Of a way back from a jump."""
+
+    UNKNOWN = auto()
+    SUM = auto()
+    CHANGED_RETURN_ADDRESS = auto()
+
+
 def computed_jump(code: Code) -> Instruction | None:
-    """Within one function. An argument, or a word from other memory, is taken as it comes."""
+    """Within one function. Compiled C has ways that never run, as from a call that does not return.
+    So one way from a sum is not enough, unless it changes a return address, which C never does."""
     predecessors = _predecessors(code)
-    seen = defaultdict[int, set[_Place]](set)
     for jump in code.instructions:
-        pending = [(jump, target)] if (target := _target(jump)) else []
-        while pending:
-            instruction, place = pending.pop()
-            if place in seen[instruction.at] or len(seen[instruction.at]) == _MAX_PLACES:
-                continue
-            seen[instruction.at].add(place)
-            for before in predecessors[instruction.at]:
-                if _computes(before, place):
-                    return jump
-                pending += [(before, origin) for origin in _origin(before, place)]
+        if target := _target(jump):
+            ends = set(_ends(code, predecessors, jump, target))
+            if ends == {_End.SUM} or _End.CHANGED_RETURN_ADDRESS in ends:
+                return jump
     return None
+
+
+def _ends(
+    code: Code, predecessors: dict[int, list[Instruction]], jump: Instruction, target: _Place
+) -> Iterator[_End]:
+    seen, pending = defaultdict[int, set[_Place]](set), [(jump, target)]
+    while pending:
+        instruction, place = pending.pop()
+        if place in seen[instruction.at] or len(seen[instruction.at]) == _MAX_PLACES:
+            continue
+        seen[instruction.at].add(place)
+        if instruction.at in code.pointed_at:
+            yield _End.UNKNOWN
+        for before in predecessors[instruction.at]:
+            if _computes(before, place):
+                yield _End.CHANGED_RETURN_ADDRESS if place.is_return_address else _End.SUM
+            elif origin := _origin(before, place):
+                pending.append((before, origin))
+            else:
+                yield _End.UNKNOWN
 
 
 def _predecessors(code: Code) -> dict[int, list[Instruction]]:
@@ -82,20 +105,20 @@ def _computes(instruction: Instruction, place: _Place) -> bool:
     return place.offset is None and instruction.source == Operand(place.register, Mode.INCREMENT)
 
 
-def _origin(instruction: Instruction, place: _Place) -> Iterator[_Place]:
+def _origin(instruction: Instruction, place: _Place) -> _Place | None:
     """Where the word was before the instruction, if that is known."""
     if _writes(instruction, place):
-        if instruction.opcode in (MOV, PUSH) and (
-            source := _place(instruction, instruction.source)
-        ):
-            yield source
-    elif place.offset is None:
-        if instruction.opcode != CALL or place.register in _CALLEE_SAVED:
-            yield place
-    elif place.is_return_address or not _may_write_any_slot(instruction):
-        change = instruction.stack_change
-        if change is not None and place.offset + change >= 0:
-            yield place._replace(offset=place.offset + change)
+        return (
+            _place(instruction, instruction.source) if instruction.opcode in (MOV, PUSH) else None
+        )
+    if place.offset is None:
+        return place if instruction.opcode != CALL or place.register in _CALLEE_SAVED else None
+    if _may_write_any_slot(instruction) and not place.is_return_address:
+        return None
+    change = instruction.stack_change
+    if change is None or place.offset + change < 0:
+        return None
+    return place._replace(offset=place.offset + change)
 
 
 def _may_write_any_slot(instruction: Instruction) -> bool:

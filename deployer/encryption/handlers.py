@@ -25,7 +25,6 @@ class _Frame(NamedTuple):
 
 
 def wrong_returns(code: Code) -> Iterator[tuple[Instruction, str]]:
-    """Follows each handler until it returns or switches stacks."""
     instructions = {instruction.at: instruction for instruction in code.instructions}
     seen = defaultdict[int, set[_Frame]](set)
     pending = [(at, _Frame()) for at in sorted(code.handlers)]
@@ -37,8 +36,8 @@ def wrong_returns(code: Code) -> Iterator[tuple[Instruction, str]]:
         instruction = instructions[at]
         if cause := _wrong_return(instruction, frame):
             yield instruction, cause
-        if after := _after(instruction, frame):
-            pending += [(successor, after) for successor in code.successors(instruction)]
+        after = _after(instruction, frame)
+        pending += [(successor, after) for successor in code.successors(instruction)]
 
 
 def _wrong_return(instruction: Instruction, frame: _Frame) -> str | None:
@@ -51,9 +50,9 @@ def _wrong_return(instruction: Instruction, frame: _Frame) -> str | None:
     return None
 
 
-def _after(instruction: Instruction, frame: _Frame) -> _Frame | None:
+def _after(instruction: Instruction, frame: _Frame) -> _Frame:
     if (change := instruction.stack_change) is None:
-        return None
+        return _Frame(frame.depth)  # another task's stack, which is taken to have the same form
     frame = frame._replace(depth=frame.depth - change)
     slot = 0 if instruction.opcode == PUSH else instruction.stack_offset(instruction.written)
     if slot == frame.depth + 2:

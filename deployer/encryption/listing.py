@@ -12,7 +12,7 @@ _AS_TEXT = ("-Xclangas", "-filetype", "-Xclangas", "asm")
 _BYTES = re.compile(r"\.(byte|ascii|asciz|long|quad|zero|fill|[su]leb128)\b")
 _NAME = re.compile(r'"[^"]+"|[\w.$]+')
 _DIFFERENCE = re.compile(rf"({_NAME.pattern})[-+\d)]*-\(*(?=({_NAME.pattern}))")
-_DECLARES = re.compile(r"\.(type|size|local)\s")
+_IS_NO_USE = re.compile(r"\.(type|size|local|file|section|ascii|asciz)\s")
 _JUMPS = re.compile(r"j\w+\s|(call|br)\s+#")
 _LEAVES = re.compile(r"(reti?|jmp|br)\b")
 _MODULE_INSTRUCTIONS = {f".short {opcode}" for opcode in MODULE_OPCODES}
@@ -31,7 +31,7 @@ def _faults(lines: Sequence[str]) -> Iterator[str]:
     code = [line for section in sections for line in section]
     labels = {line[:-1] for line in code if line.endswith(":")}
     for line in _uses(lines):
-        if not line.startswith(".asci") and any(map(labels.issuperset, _DIFFERENCE.findall(line))):
+        if any(map(labels.issuperset, _DIFFERENCE.findall(line))):
             yield (
                 f"`{line}` is a distance in its code.\n"
                 "Code moves apart when it is encrypted. Use the labels themselves."
@@ -64,7 +64,7 @@ class _Names:
 
 
 def _uses(lines: Iterable[str]) -> Iterator[str]:
-    return (line for line in lines if not line.endswith(":") and not _DECLARES.match(line))
+    return (line for line in lines if not line.endswith(":") and not _IS_NO_USE.match(line))
 
 
 def _data_in(section: Sequence[str], names: _Names) -> Iterator[str]:

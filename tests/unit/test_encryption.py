@@ -139,11 +139,13 @@ def test_symbols_follow_their_code():
         ("add r5, r10 | call #1f | br r10 | 1: ret", "it has computed"),
         ("add r5, r4 | br #1f | 1: push r4 | ret", "it has computed"),
         ("add r5, r4 | push r4 | sub #6, sp | mov 6(sp), r6 | br r6", "it has computed"),
+        ("call #1f | halt | 1: jz 2f | incd 0(sp) | 2: ret", "it has computed"),
         ("pop r4 | mov @r4+, r5 | br r4", "it has computed"),
         ("call #1f | halt | 1: incd 0(sp) | push r4 | clr 0(r4) | pop r4 | ret", "it has computed"),
         (handler("incd 2(sp) | clr 0(sp) | reti"), "it has computed"),
         (handler("pop sr | ret"), "without its offset"),
         (handler("push r4 | mov #8, 2(sp) | pop r4 | reti"), "overwritten the offset"),
+        (handler("push r4 | mov r5, sp | pop r4 | pop sr | ret"), "without its offset"),
         (handler("and #0xEF, 0(sp) | reti"), "overwritten the offset"),
         (handler("incd sp | push #8 | reti"), "overwritten the offset"),
         (handler("jz 1f | mov #_start, 2(sp) | 1: reti"), "changed the stacked PC, but not"),
@@ -186,6 +188,10 @@ def test_assembly_that_would_run_wrong_is_refused(source, cause):
         "add r5, r12 | call #1f | br r12 | 1: ret",
         "add r5, 0(sp) | mov sp, r12 | call #1f | br 0(sp) | 1: ret",
         "add r5, 0(sp) | call #f | .type f, @function | f: ret",
+        "add r5, 0(sp) | halt | .type f, @function | f: ret",
+        "add r5, r4 | jz 1f | mov &0x400, r4 | 1: br r4",
+        "mov #1f, &0x400 | add r5, r4 | 1: br r4",
+        '.file "a-b-c.c" | a: nop | b: halt',
         "1: pop r4 | jnz 1b | ret",
         "call #1f | .word OP_CALLER_ID | halt | 1: push sr | dint | pop sr | ret",
         'mov &1f, r4 | halt | .section .texts, "a" | 1: .asciz "ab"',
@@ -229,6 +235,37 @@ def test_assembly_that_only_looks_like_it_is_accepted(source):
 def test_c_that_would_run_wrong_is_refused(source, cause):
     with pytest.raises(BuildError, match=cause):
         encryptable(source)
+
+
+SUMS_THAT_NO_JUMP_TAKES = r"""
+#define SEPARATE __attribute__((noinline))
+SEPARATE _Noreturn void die(int code) { for (;;) GPIO_OUT = code; }
+SEPARATE void hello(void) { GPIO_OUT = 1; }
+SEPARATE void check(void (*on_error)(void), int length) {
+    if (length > 8) { int over = length - 8; puts("too long"); die(over); }
+    puts("sending");
+    if (GPIO_IN) { on_error(); die(1); }
+}
+SEPARATE void interpret(const char *script) {
+    union { int number; void (*function)(void); } top = {0};
+    for (; *script; script++)
+        if (*script == '+') top.number++;
+        else if (*script == 'f') top.function = hello;
+        else top.function();
+}
+SEPARATE void stop(void) {
+    for (volatile int n = 0; n < 100; n++) {}
+    __asm__ volatile("mov #16, sr");
+    __builtin_unreachable();
+}
+SEPARATE int twice(int n) { return 2 * n; }
+void *volatile kept[] = {check, interpret, stop, twice};
+int main(void) { return !kept[GPIO_IN]; }"""
+
+
+@pytest.mark.parametrize("level", "03s")
+def test_c_is_not_refused_for_a_path_that_never_runs(level):
+    assert read_encryptable(encryptable(SUMS_THAT_NO_JUMP_TAKES, optimize=level)).blocks
 
 
 def test_code_that_outgrows_program_memory_is_refused():
