@@ -63,10 +63,20 @@ def write_key(path: Path, key: NodeKey) -> None:
 def refuse_to_overwrite(path: Path, inputs: Sequence[Path | None]) -> None:
     if path.exists() and any(path.samefile(source) for source in inputs if source):
         raise CommandError("bad-file", f"{path} is an input; name another output file")
+    if path.is_file() and _holds_a_key(path):
+        raise CommandError("file-exists", f"{path} holds a key, and a key is never overwritten")
+
+
+def _holds_a_key(path: Path) -> bool:
+    try:
+        read_key(path)
+    except CommandError:
+        return False
+    return True
 
 
 def write_output(path: Path, content: bytes, inputs: Sequence[Path | None]) -> None:
-    """Write whole or not at all, and never over one of the inputs."""
+    """Write whole or not at all, and never over one of the inputs or a key."""
     try:
         refuse_to_overwrite(path, inputs)
         if path.exists() and not path.is_file():  # a device or pipe must not be replaced

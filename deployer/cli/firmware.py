@@ -63,7 +63,13 @@ def assign(
     with Client.from_environment() as client:
         for node in nodes:  # a mistyped name stops it before anything has changed
             client.node(node)
-        results = [client.assign_firmware(node, name) for node in nodes]
+        results = []
+        for n, node in enumerate(nodes):
+            try:
+                results.append(client.assign_firmware(node, name))
+            except CommandError as error:
+                done = f"\nBefore that, {name} was assigned to {', '.join(nodes[:n])}." if n else ""
+                raise CommandError(error.code, f"{error}{done}", error.exit_status) from None
     emit(as_json, results, "\n".join(f"{node} should run {name}" for node in nodes))
 
 

@@ -164,6 +164,7 @@ def test_encrypt_names_what_is_wrong_and_overwrites_no_input(command, tmp_path):
     for arguments, cause in [
         ("own.elf --key-file a.key -o own.elf", "own.elf is an input"),
         ("own.elf --key-file a.key -o a.key", "a.key is an input"),
+        ("own.elf --key-file a.key -o b.key", "a key is never overwritten"),
         ("own.elf --key-file empty -o out", "empty is no key file"),
         ("missing.elf --key-file a.key -o out", "cannot read missing.elf"),
         ("done.elf --key-file a.key -o out", "encrypted already"),
@@ -175,6 +176,18 @@ def test_encrypt_names_what_is_wrong_and_overwrites_no_input(command, tmp_path):
         status, _, notes = command(f"encrypt {arguments}")
         assert (status, cause in notes) == (2, True), notes
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_refused_assignment_names_the_nodes_that_it_had_changed(
+    client, service, command, monkeypatch
+):
+    monkeypatch.setenv("SEMO_URL", service.url)
+    monkeypatch.setenv("SEMO_TOKEN", service.token)
+    client.add_node("a", NOWHERE, KEY, "encrypted")
+    client.add_node("b", NOWHERE, OTHER, "encrypted")
+    client.add_firmware("for-a", encrypt_firmware(own_host(), KEY.secret))
+    status, _, notes = command("firmware assign for-a a b")
+    assert (status, "another key" in notes, "was assigned to a." in notes) == (2, True, True)
 
 
 def test_the_node_fixture_runs_the_encrypted_host(client):
