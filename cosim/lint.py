@@ -2,7 +2,7 @@
 
 import sys
 
-from cosim.build import HARNESS, RTL, TOP, parameters, rtl_sources
+from cosim.build import HARNESS, OPTIMISATION, RTL, TOP, parameters, rtl_sources
 from cosim.chip import DEFAULT_PROFILE, DEFAULT_SLOTS, MAX_SLOTS, PROFILES
 from cosim.errors import SimulationError
 from cosim.tools import find_verilator
@@ -14,7 +14,10 @@ def lint() -> None:
     configurations += [(DEFAULT_PROFILE, slots) for slots in (1, 3, MAX_SLOTS)]
     for profile, slots in configurations:
         options = ["--lint-only", "-Wall", "--top-module", TOP, *parameters(profile, slots)]
-        find_verilator().run([*options, *sources], RTL)
+        # Only with the simulator's options does Verilator warn of the false combinational loops
+        # that make the simulator evaluate the chip twice in each cycle.
+        for optimisation in ((), OPTIMISATION):
+            find_verilator().run([*options, *optimisation, *sources], RTL)
         print(f"profile {profile}, {slots} slots: no warnings")
 
 

@@ -122,7 +122,9 @@ module semo_soc
       if (reads_iv) {fetch_bus.access, fetch_bus.addr} = {Read, iv_addr};
     end
   end else begin : g_no_decryption
-    assign {fetch_bus, cpu_rdata, fetch_denied} = {cpu_bus, rdata, 1'b0};
+    assign fetch_bus = cpu_bus;
+    assign cpu_rdata = rdata;
+    assign fetch_denied = 1'b0;
     assign fetch = '{ready: 1'b1, default: '0};
     logic unused;
     assign unused = ^{code_key_i, flow, waits};
