@@ -14,6 +14,8 @@ from tests.formal.programs import NODE_KEY, Program
 from tests.support.assembly import unpack
 
 BENCH = [Path(__file__).with_name(name) for name in ("semo_bench.sv", "bench.cpp")]
+MAKEFILE = Path(__file__).with_name("bench.mk")
+SHARED = ("verilated*.o", "library.h", "library.h.gch")
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,12 @@ def build(
     """Verilator's own library is most of a build, so it can be taken from an earlier one."""
     sources = copy_sources(folder, profile, bug)
     sources += [Path(shutil.copy(f, folder)).name for f in BENCH]
-    make = ["OPT_FAST=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0"]
-    for library in runtime_from.glob("verilated*.o") if runtime_from else ():
-        shutil.copy(library, folder)
-        make.append(f"--old-file={library.name}")
+    shutil.copy(MAKEFILE, folder)
+    make = [f"--file={MAKEFILE.name}", "OPT_FAST=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0"]
+    for pattern in SHARED:
+        for library in runtime_from.glob(pattern) if runtime_from else ():
+            (folder / library.name).symlink_to(library)
+            make.append(f"--old-file={library.name}")
     options = [
         *("--cc", "--exe", "--build", "--top-module", "semo_bench", "--prefix", "Vbench"),
         *("--assert", "--no-assert-case", "--coverage-user", *macros(profile, DEFAULT_SLOTS)),
