@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from importlib.metadata import version
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import Depends, FastAPI
 
 from verifier.api import (
     admin,
@@ -64,17 +64,17 @@ def create_app(
     problems.install(app)
 
     content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    v1 = APIRouter(
-        prefix="/v1",
-        dependencies=[Depends(bearer)],
-        responses={
-            kind: {"model": Problem, "description": "A problem", "content": content}
-            for kind in ("4XX", "5XX")
-        },
-    )
+    # Not through one router for /v1: FastAPI builds a route again for each level of routers.
     for routes in _ROUTES:
-        v1.include_router(routes.router)
-    app.include_router(v1)
+        app.include_router(
+            routes.router,
+            prefix="/v1",
+            dependencies=[Depends(bearer)],
+            responses={
+                kind: {"model": Problem, "description": "A problem", "content": content}
+                for kind in ("4XX", "5XX")
+            },
+        )
     app.include_router(service.router)
     dashboard.install(app)
     return app
