@@ -50,7 +50,7 @@ $(PROVER_INSTALLED): $(INSTALLED)
 	@touch $@
 
 prove: $(PROVER_INSTALLED)
-	$(BIN)/python -m tests.formal
+	$(BIN)/python -m tests.formal $(PROVE_OPTIONS)
 
 $(FPGA_INSTALLED): $(INSTALLED)
 	$(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e '.[fpga]'

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -8,6 +10,9 @@ pytest_plugins = ["pytester"]
 
 settings.register_profile("semo", derandomize=True, deadline=None, database=None)
 settings.load_profile("semo")
+
+# As in `semo serve`. At its default, the collector takes a tenth of these processes' time.
+gc.set_threshold(20_000, 10, 100)
 
 
 @pytest.fixture(scope="session")

@@ -91,6 +91,7 @@ def test_a_program_around_a_module_runs_to_its_violation(semo):
 PROGRAM = "@0400\n34 12\n@B000\n14 42 00 04 {}\n@FFFE\n00 B0\nq\n"
 
 
+@pytest.mark.slow
 def test_ram_segments_load_after_the_wipe_and_waveforms_can_be_written(semo):
     (semo.folder / "a.txt").write_text(PROGRAM.format("32 40 10 00"))
     result = semo.json("sim", "run", "a.txt", "--profile", "core", "--vcd", "a.vcd")

@@ -49,6 +49,11 @@ def parse_arguments() -> argparse.Namespace:
         default=PROVED_PROFILES,
         help="a bug is planted in the first that it applies to",
     )
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help="simulate every bug, but put only each property's first to the prover",
+    )
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     return parser.parse_args()
 
@@ -64,9 +69,10 @@ def report(title: str, check: Callable[[], str]) -> bool:
     return passed
 
 
-def run_checks(
-    pool: ThreadPoolExecutor, work: Path, kinds: list[str], profiles: list[str], sizes: list[int]
-) -> list[bool]:
+def run_checks(pool: ThreadPoolExecutor, work: Path, arguments: argparse.Namespace) -> list[bool]:
+    kinds = [arguments.only] if arguments.only else KINDS
+    profiles = list(dict.fromkeys(arguments.profiles))
+
     def start(
         title: str, check: Callable[..., str], folder: str, *arguments: object
     ) -> Future[bool]:
@@ -95,7 +101,7 @@ def run_checks(
     warm.result()
     started = []
     if "proofs" in kinds:
-        for slots, profile in itertools.product(dict.fromkeys(sizes), profiles):
+        for slots, profile in itertools.product(dict.fromkeys(arguments.slots), profiles):
             if profile in MODULE_PROFILES:
                 title, folder = f"proof {profile} Slots={slots}", f"{profile}-slots-{slots}"
                 started.append(start(title, checks.proof, folder, profile, slots))
@@ -104,12 +110,16 @@ def run_checks(
                 title, folder = f"proof {profile}", f"{profile}-proof"
                 started.append(start(title, checks.proof, folder, profile, 1))
     if "bugs" in kinds:
+        solved = set()
         for number, bug in enumerate(BUGS):
             if planted_in := bug.first_of(profiles):
+                group = (planted_in, bug.assertion.partition(".")[0])
+                solve = not (arguments.quick and group in solved)
+                solved.add(group)
                 folder = f"bug-{number}-{bug.assertion}"
                 title = f"bug   {planted_in} {bug.assertion}"
                 check = checks.planted_bug
-                started.append(start(title, check, folder, bug, planted_in, first_bench))
+                started.append(start(title, check, folder, bug, planted_in, first_bench, solve))
     return results + [check.result() for check in started]
 
 
@@ -119,10 +129,7 @@ def main() -> None:
     work = Path(tempfile.mkdtemp(prefix="semo-prove-"))
     pool = ThreadPoolExecutor(max(arguments.jobs, 1))
     try:
-        kinds = [arguments.only] if arguments.only else KINDS
-        results = run_checks(
-            pool, work, kinds, list(dict.fromkeys(arguments.profiles)), arguments.slots
-        )
+        results = run_checks(pool, work, arguments)
     except SimulationError as error:
         sys.exit(f"error: {error}")
     finally:

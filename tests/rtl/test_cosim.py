@@ -49,6 +49,7 @@ def test_a_serving_node_can_be_read_written_and_reset(serving):
     assert ask_for_list(link, 2) == [Frame(2, REPLY_FLAG)]
 
 
+@pytest.mark.slow
 def test_a_waveform_shows_every_cycle_and_changes_no_result(core, tmp_path):
     source = "mov #'a', &UART_DATA | mov #100, r4 | 1: add r4, r5 | dec r4 | jnz 1b | halt"
     with SimulatedNode(profile="core", vcd=tmp_path / "a.vcd") as traced:

@@ -100,7 +100,7 @@ def test_protect_may_cover_neither_itself_nor_the_next_word(standard, as_data, f
     assert (result.stop, result.registers[15]) == ("halt", works)
 
 
-@pytest.mark.parametrize("slots", [1, 4, 8])
+@pytest.mark.parametrize("slots", [4, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 8))])
 def test_protect_fails_when_the_slots_are_full(slots):
     source = """
         mov #0x1000, r12
