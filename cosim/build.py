@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cocotb_tools.config import libs_dir
 
-from cosim.cache import cached, content_hash, ready, shipped_folder
+from cosim.cache import cached, content_hash, shipped_folder
 from cosim.chip import MAX_SLOTS, PROFILES
 from cosim.errors import SimulationError
 from cosim.progress import long_step
@@ -50,13 +50,13 @@ def simulator(profile: str, slots: int, *, trace: bool) -> Path:
     # Verilator's own library takes longer to compile than the chip, and is the same for each.
     runtime = f"rtl/runtime-{content_hash([], verilator.version, str(trace), *OPTIMISATION)}"
 
-    def build(folder: Path) -> None:
+    def compile_chip(folder: Path, objects: list[Path]) -> None:
         # make cannot cope with spaces in paths, so it only sees relative ones.
         work = folder / "work"
         work.mkdir()
         (work / "cocotb").symlink_to(libs_dir)
         names = [Path(shutil.copy(source, work)).name for source in sources]
-        compiled = [Path(shutil.copy(file, work)).name for file in _objects_in(ready(runtime))]
+        compiled = [Path(shutil.copy(file, work)).name for file in objects]
         with long_step(f"Building the RTL of profile {profile} (once)"):
             verilator.run(
                 [
@@ -68,12 +68,22 @@ def simulator(profile: str, slots: int, *, trace: bool) -> Path:
                 ],
                 work,
             )
-        cached(runtime, lambda kept: [shutil.copy(file, kept) for file in _objects_in(work)])
-        shutil.rmtree(work)
+
+    def build(folder: Path) -> None:
+        def with_runtime(kept: Path) -> None:
+            compile_chip(folder, [])
+            for file in _objects_in(folder / "work"):
+                shutil.copy(file, kept)
+
+        # Of builds that start together, one compiles the library and the others wait for it.
+        library = cached(runtime, with_runtime)
+        if not (folder / "simulator").exists():
+            compile_chip(folder, _objects_in(library))
+        shutil.rmtree(folder / "work")
 
     digest = content_hash(sources, verilator.version, version("cocotb"), *options)
     return cached(f"rtl/{profile}-{digest}", build) / "simulator"
 
 
-def _objects_in(folder: Path | None) -> list[Path]:
-    return sorted(folder.glob("verilated*.o")) if folder else []
+def _objects_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("verilated*.o"))
