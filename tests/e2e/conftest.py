@@ -96,7 +96,8 @@ def pytest_generate_tests(metafunc):
     is_marked = metafunc.definition.get_closest_marker
     wanted = is_marked("both_databases") and not is_marked("sqlite_only")
     if wanted and "database_url" in metafunc.fixturenames and not metafunc.config.option.node_url:
-        metafunc.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+        databases = ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
+        metafunc.parametrize("database_url", databases, indirect=True)
 
 
 @pytest.fixture(scope="session")
